@@ -1,0 +1,4 @@
+//! The set-up and the operators that each peer needs in several workloads.
+
+pub mod renoir;
+pub mod timely;

@@ -1,0 +1,58 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::thread::available_parallelism;
+
+use clap::Parser;
+
+use super::Engine;
+
+/// Compares Trident with timely, Renoir, DFIR and hand-tuned Rust.
+#[derive(Parser)]
+pub struct Options {
+    /// Run only the workloads whose names contain one of these
+    #[arg(value_name = "FILTER")]
+    pub filters: Vec<String>,
+
+    /// Multiply the number of input rows by this
+    #[arg(long, value_name = "F", default_value_t = 1.0, value_parser = parse_scale)]
+    scale: f64,
+
+    /// Run each contender this many times, and report its best
+    #[arg(long, value_name = "N", default_value = "3")]
+    pub runs: NonZeroUsize,
+
+    /// Run only these engines (repeat, or separate with commas)
+    #[arg(long, value_name = "ENGINE", value_delimiter = ',')]
+    only: Vec<Engine>,
+
+    /// Workers for each contender; by default, one for each core
+    #[arg(long, value_name = "N", default_value_t = cores())]
+    pub workers: NonZeroUsize,
+}
+
+impl Options {
+    pub fn selects_workload(&self, name: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+    }
+
+    pub fn selects_engine(&self, engine: Engine) -> bool {
+        self.only.is_empty() || self.only.contains(&engine)
+    }
+
+    /// A workload's full size under `--scale`, and never zero.
+    pub fn scaled(&self, size: usize) -> usize {
+        (size as f64 * self.scale).ceil() as usize
+    }
+}
+
+fn cores() -> NonZeroUsize {
+    available_parallelism().unwrap_or(NonZeroUsize::MIN)
+}
+
+fn parse_scale(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|scale: &f64| scale.is_finite() && *scale > 0.0)
+        .ok_or("expected a number above zero")
+}

@@ -1,0 +1,56 @@
+//! Runs the same workloads on Trident, its peers and hand-tuned Rust, and compares their speed.
+//!
+//! Each workload is a folder: `mod.rs` defines the input and the answer and lists the contenders,
+//! and each other file holds one engine's programs.
+
+mod engines;
+mod harness;
+mod toolkit;
+
+mod join;
+mod keyed_sum;
+mod scan;
+mod window;
+mod word_count;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use harness::{Measurement, Options};
+
+type Workload = fn(&Options) -> Result<Vec<Measurement>>;
+
+const WORKLOADS: [(&str, Workload); 6] = [
+    ("word_count", word_count::measure),
+    ("sum_1k_keys", keyed_sum::measure_few_keys),
+    ("sum_2m_keys", keyed_sum::measure_many_keys),
+    ("scan", scan::measure),
+    ("window", window::measure),
+    ("join", join::measure),
+];
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let names = WORKLOADS.map(|(name, _)| name);
+    for filter in &options.filters {
+        ensure!(
+            names.iter().any(|name| name.contains(filter)),
+            "no workload matches `{filter}`; choose from {}",
+            names.join(", ")
+        );
+    }
+
+    let mut results = Vec::new();
+    for (name, measure) in WORKLOADS {
+        if options.selects_workload(name) {
+            eprintln!("{name}");
+            results.push((name, measure(&options)?));
+        }
+    }
+    ensure!(
+        results.iter().any(|(_, measured)| !measured.is_empty()),
+        "the chosen engines have no contender in the chosen workloads"
+    );
+    harness::print_table(&options, &results);
+    Ok(())
+}
