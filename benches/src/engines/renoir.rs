@@ -11,10 +11,7 @@ use crate::toolkit::routing_hash;
 use crate::toolkit::share::Share;
 
 /// Builds a job, runs it to its end, and returns what it collected.
-pub fn run<Row>(
-    workers: usize,
-    job: impl FnOnce(&StreamContext) -> StreamOutput<Vec<Row>>,
-) -> Vec<Row> {
+pub fn run<Row>(workers: usize, job: impl FnOnce(&StreamContext) -> StreamOutput<Vec<Row>>) -> Vec<Row> {
     let config = RuntimeConfig::local(workers as u64).expect("there is at least one worker");
     let context = StreamContext::new(config);
     let output = job(&context);
@@ -38,10 +35,7 @@ where
 {
     context
         .stream_par_iter(move |index, workers| {
-            source(Share {
-                index: index as usize,
-                workers: workers as usize,
-            })
+            source(Share { index: index as usize, workers: workers as usize })
         })
         .batch_mode(batch_mode())
 }

@@ -33,10 +33,7 @@ pub fn execute<State: Default + Send + 'static>(
 ) -> Vec<State> {
     let guards = timely::execute(timely::Config::process(workers), move |worker| {
         let output = Output::default();
-        let share = Share {
-            index: worker.index(),
-            workers,
-        };
+        let share = Share { index: worker.index(), workers };
         work(worker, share, Rc::clone(&output));
         while worker.has_dataflows() {
             worker.step_or_park(None);
@@ -44,10 +41,7 @@ pub fn execute<State: Default + Send + 'static>(
         output.take()
     });
     let results = guards.expect("timely starts").join();
-    results
-        .into_iter()
-        .map(|result| result.expect("a worker panicked"))
-        .collect()
+    results.into_iter().map(|result| result.expect("a worker panicked")).collect()
 }
 
 /// Runs a dataflow with one input. `source` gives a worker's batches, in timestamp order.
@@ -150,9 +144,7 @@ where
         move |(input, frontier), output| {
             input.for_each(|_, rows| rows.drain(..).for_each(|row| absorb(&mut table, row)));
             if let Some(end) = end.take_if(|_| frontier.is_empty()) {
-                output
-                    .session(&end)
-                    .give_iterator(std::mem::take(&mut table).into_iter());
+                output.session(&end).give_iterator(std::mem::take(&mut table).into_iter());
             }
         }
     })

@@ -87,11 +87,7 @@ impl<Input: ?Sized, Row: Hash> Contender<Input, Row> {
         program: impl Fn(&'static Input, usize) -> Answer + 'static,
     ) -> Self {
         Self {
-            label: Label {
-                engine,
-                style: Style::Plain,
-                note: None,
-            },
+            label: Label { engine, style: Style::Plain, note: None },
             run: Box::new(move |input, workers| {
                 let start = Instant::now();
                 let answer = program(input, workers);

@@ -21,10 +21,7 @@ pub fn race<Input: ?Sized, Row>(
     contenders.retain(|contender| options.selects_engine(contender.label.engine));
     let mut measurements: Vec<_> = contenders
         .iter()
-        .map(|contender| Measurement {
-            label: contender.label,
-            rows_per_second: 0.0,
-        })
+        .map(|contender| Measurement { label: contender.label, rows_per_second: 0.0 })
         .collect();
     let mut first_answer = None;
 
@@ -36,10 +33,7 @@ pub fn race<Input: ?Sized, Row>(
             eprintln!("  {label}: {elapsed:.1?}");
 
             let (first, expected) = *first_answer.get_or_insert((label, digest));
-            ensure!(
-                digest == expected,
-                "answers differ: {label} gave {digest}, but {first} gave {expected}"
-            );
+            ensure!(digest == expected, "answers differ: {label} gave {digest}, but {first} gave {expected}");
             let rows_per_second = rows as f64 / elapsed.as_secs_f64();
             best.rows_per_second = best.rows_per_second.max(rows_per_second);
         }

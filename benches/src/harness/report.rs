@@ -22,10 +22,7 @@ const BASELINES: [Baseline; 4] = [
         heading: "vs best tuned peer",
         includes: |label| label.engine.is_peer() && label.style == Style::Tuned,
     },
-    Baseline {
-        heading: "vs hand-tuned",
-        includes: |label| label.engine == Engine::Hand,
-    },
+    Baseline { heading: "vs hand-tuned", includes: |label| label.engine == Engine::Hand },
 ];
 
 impl Baseline {
@@ -35,9 +32,7 @@ impl Baseline {
             .filter(|other| (self.includes)(other.label))
             .map(|other| other.rows_per_second)
             .max_by(f64::total_cmp)
-            .map_or("-".into(), |best| {
-                format!("{:.2}x", measurement.rows_per_second / best)
-            })
+            .map_or("-".into(), |best| format!("{:.2}x", measurement.rows_per_second / best))
     }
 }
 
@@ -50,9 +45,7 @@ pub fn print_table(options: &Options, results: &[(&str, Vec<Measurement>)]) {
         for measurement in field {
             let label = measurement.label;
             let millions = measurement.rows_per_second / 1e6;
-            let ratios = BASELINES
-                .map(|baseline| baseline.ratio(measurement, field))
-                .join(" | ");
+            let ratios = BASELINES.map(|baseline| baseline.ratio(measurement, field)).join(" | ");
             println!("| {workload} | {label} | {millions:.1} | {ratios} |");
         }
     }

@@ -11,10 +11,7 @@ const END: Link = Link::MAX;
 /// Workers take whole batches in turn.
 pub fn tuned(streams: &'static Streams, workers: usize) -> [Totals; 1] {
     grand_total(on_each_worker(workers, |share| {
-        let mut index = ChainedIndex {
-            heads: vec![END; 1 << BUCKET_BITS],
-            next: Vec::new(),
-        };
+        let mut index = ChainedIndex { heads: vec![END; 1 << BUCKET_BITS], next: Vec::new() };
         let mut totals = (0, 0);
         for (_, (left, right)) in share.deal(streams.batches()) {
             index.join(left, right, &mut totals);
@@ -33,17 +30,15 @@ struct ChainedIndex {
 
 impl ChainedIndex {
     fn join(&mut self, left: &[Row], right: &[Row], totals: &mut Totals) {
-        assert!(
-            left.len() <= usize::from(END),
-            "the batch is too large for a link"
-        );
+        assert!(left.len() <= usize::from(END), "the batch is too large for a link");
         let heads = &mut self.heads[..1 << BUCKET_BITS];
         heads.fill(END);
         self.next.clear();
-        self.next
-            .extend(left.iter().enumerate().map(|(position, &(key, _))| {
-                std::mem::replace(&mut heads[bucket(key)], position as Link)
-            }));
+        self.next.extend(
+            left.iter()
+                .enumerate()
+                .map(|(position, &(key, _))| std::mem::replace(&mut heads[bucket(key)], position as Link)),
+        );
 
         for &(key, right_value) in right {
             let mut link = heads[bucket(key)];

@@ -24,9 +24,7 @@ impl HashJoin {
         let mut totals = (0, 0);
         for (key, right) in right {
             if let Some(matches) = self.left_values.get(key) {
-                matches
-                    .iter()
-                    .for_each(|&left| add_pair(&mut totals, left, *right));
+                matches.iter().for_each(|&left| add_pair(&mut totals, left, *right));
             }
         }
         totals

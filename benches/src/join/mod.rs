@@ -29,9 +29,7 @@ struct Streams {
 
 impl Streams {
     fn batches(&self) -> impl Iterator<Item = (&[Row], &[Row])> {
-        self.left
-            .chunks(BATCH_ROWS)
-            .zip(self.right.chunks(BATCH_ROWS))
+        self.left.chunks(BATCH_ROWS).zip(self.right.chunks(BATCH_ROWS))
     }
 }
 
@@ -48,12 +46,7 @@ fn contenders() -> Vec<Contender<Streams, Totals>> {
 
 pub fn measure(options: &Options) -> Result<Vec<Measurement>> {
     let streams: &Streams = Box::leak(Box::new(generate(options.scaled(BATCHES))));
-    race(
-        options,
-        streams,
-        streams.left.len() + streams.right.len(),
-        contenders(),
-    )
+    race(options, streams, streams.left.len() + streams.right.len(), contenders())
 }
 
 /// A left batch holds each key once, which no contender may rely on; a right batch draws from them
@@ -83,8 +76,6 @@ fn add_totals(totals: &mut Totals, (pairs, sum): Totals) {
 
 fn grand_total(parts: Vec<Totals>) -> [Totals; 1] {
     let mut totals = (0, 0);
-    parts
-        .into_iter()
-        .for_each(|part| add_totals(&mut totals, part));
+    parts.into_iter().for_each(|part| add_totals(&mut totals, part));
     [totals]
 }

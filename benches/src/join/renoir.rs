@@ -10,19 +10,13 @@ pub fn plain(streams: &'static Streams, workers: usize) -> Vec<Totals> {
             parallel_source(context, |share| {
                 share
                     .deal(rows.chunks(BATCH_ROWS))
-                    .flat_map(|(batch, rows)| {
-                        rows.iter().map(move |&(key, value)| ((batch, key), value))
-                    })
+                    .flat_map(|(batch, rows)| rows.iter().map(move |&(key, value)| ((batch, key), value)))
             })
         };
         numbered(&streams.left)
             .join(numbered(&streams.right), |&(key, _)| key, |&(key, _)| key)
             .drop_key()
-            .fold_assoc(
-                (0, 0),
-                |totals, ((_, left), (_, right))| add_pair(totals, left, right),
-                add_totals,
-            )
+            .fold_assoc((0, 0), |totals, ((_, left), (_, right))| add_pair(totals, left, right), add_totals)
             .collect_vec()
     })
 }

@@ -62,16 +62,10 @@ fn join_per_time<'scope>(
         let mut table = HashJoin::default();
         move |(left, left_frontier), (right, right_frontier), _| {
             left.for_each(|stamp, rows| {
-                open.entry(time_of(&stamp))
-                    .or_default()
-                    .left
-                    .push(mem::take(rows));
+                open.entry(time_of(&stamp)).or_default().left.push(mem::take(rows));
             });
             right.for_each(|stamp, rows| {
-                open.entry(time_of(&stamp))
-                    .or_default()
-                    .right
-                    .push(mem::take(rows));
+                open.entry(time_of(&stamp)).or_default().right.push(mem::take(rows));
             });
             while let Some(oldest) = open.first_entry()
                 && !left_frontier.less_equal(oldest.key())

@@ -18,11 +18,7 @@ pub fn few_keys(rows: &'static [Row], workers: usize) -> HashMap<u64, u64> {
 
 pub fn many_keys(rows: &'static [Row], workers: usize) -> impl Iterator<Item = Row> {
     const PARTS: usize = 128;
-    let fold = PartitionedFold {
-        workers,
-        parts: PARTS,
-        rows_per_round: 4 << 20,
-    };
+    let fold = PartitionedFold { workers, parts: PARTS, rows_per_round: 4 << 20 };
     let route = |&(key, value): &Row| (part_of(routing_hash(key), PARTS), (key, value));
     fold.run(rows, route, sum_slice).into_iter().flatten()
 }

@@ -29,26 +29,14 @@ fn common_contenders() -> Vec<Contender<[Row], Row>> {
 }
 
 pub fn measure_few_keys(options: &Options) -> Result<Vec<Measurement>> {
-    measure(
-        options,
-        1_000,
-        Contender::tuned(Engine::Hand, hand::few_keys),
-    )
+    measure(options, 1_000, Contender::tuned(Engine::Hand, hand::few_keys))
 }
 
 pub fn measure_many_keys(options: &Options) -> Result<Vec<Measurement>> {
-    measure(
-        options,
-        2_000_000,
-        Contender::tuned(Engine::Hand, hand::many_keys),
-    )
+    measure(options, 2_000_000, Contender::tuned(Engine::Hand, hand::many_keys))
 }
 
-fn measure(
-    options: &Options,
-    keys: usize,
-    hand_tuned: Contender<[Row], Row>,
-) -> Result<Vec<Measurement>> {
+fn measure(options: &Options, keys: usize, hand_tuned: Contender<[Row], Row>) -> Result<Vec<Measurement>> {
     let rows: &[Row] = generate(options.scaled(ROWS), keys).leak();
     let mut contenders = common_contenders();
     contenders.push(hand_tuned);
@@ -58,9 +46,7 @@ fn measure(
 fn generate(rows: usize, keys: usize) -> Vec<Row> {
     let rng = &mut random::generator();
     let keys = random::keys(rng, keys);
-    (0..rows)
-        .map(|_| (*random::pick(rng, &keys), random::value(rng)))
-        .collect()
+    (0..rows).map(|_| (*random::pick(rng, &keys), random::value(rng))).collect()
 }
 
 /// The hot loop of the tuned programs.

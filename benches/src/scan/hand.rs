@@ -29,14 +29,8 @@ pub fn tuned(rows: &'static [Row], workers: usize) -> impl Iterator<Item = Row> 
         };
         (part_of(hash, parts), (key, *value))
     };
-    let fold = PartitionedFold {
-        workers,
-        parts,
-        rows_per_round: 256 * 1024,
-    };
-    fold.run(rows, route, States::apply)
-        .into_iter()
-        .flat_map(States::into_rows)
+    let fold = PartitionedFold { workers, parts, rows_per_round: 256 * 1024 };
+    fold.run(rows, route, States::apply).into_iter().flat_map(States::into_rows)
 }
 
 impl<'a> States<'a> {
@@ -51,14 +45,8 @@ impl<'a> States<'a> {
     }
 
     fn into_rows(self) -> impl Iterator<Item = Row> {
-        let short = self
-            .short
-            .into_iter()
-            .map(|(key, state)| (key.unpack(), state));
-        let long = self
-            .long
-            .into_iter()
-            .map(|(key, state)| (key.to_owned(), state));
+        let short = self.short.into_iter().map(|(key, state)| (key.unpack(), state));
+        let long = self.long.into_iter().map(|(key, state)| (key.to_owned(), state));
         short.chain(long)
     }
 }

@@ -42,7 +42,5 @@ pub fn measure(options: &Options) -> Result<Vec<Measurement>> {
 fn generate(rows: usize) -> Vec<Row> {
     let rng = &mut random::generator();
     let keys: Vec<_> = (0..KEYS).map(|id| format!("user-{id:06}")).collect();
-    (0..rows)
-        .map(|_| (random::pick(rng, &keys).clone(), random::value(rng)))
-        .collect()
+    (0..rows).map(|_| (random::pick(rng, &keys).clone(), random::value(rng))).collect()
 }

@@ -42,9 +42,7 @@ impl Parcel {
         let mut start = 0;
         for (&end, &value) in self.key_ends.iter().zip(&self.values) {
             let end = end as usize;
-            update_borrowed(states, &self.keys[start..end], |state| {
-                advance(state, value)
-            });
+            update_borrowed(states, &self.keys[start..end], |state| advance(state, value));
             start = end;
         }
     }

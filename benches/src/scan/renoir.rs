@@ -25,20 +25,14 @@ pub fn plain(rows: &'static [Row], workers: usize) -> Vec<Row> {
 
 /// Replicas read batches in turn, and each owner puts its parcels back in order.
 pub fn tuned(rows: &'static [Row], workers: usize) -> Vec<Row> {
-    let addresses: Vec<_> = (0..workers)
-        .map(|replica| address_of(replica, workers))
-        .collect();
+    let addresses: Vec<_> = (0..workers).map(|replica| address_of(replica, workers)).collect();
     run(workers, |context| {
         let parcels = parallel_source(context, |share| share.deal(rows.chunks(BATCH_ROWS)))
             .batch_mode(BatchMode::single())
             .flat_map(move |(position, batch)| {
-                Parcel::split(batch, workers)
-                    .into_iter()
-                    .map(move |parcel| (position, parcel))
+                Parcel::split(batch, workers).into_iter().map(move |parcel| (position, parcel))
             })
-            .repartition_by(Replication::Unlimited, move |(_, parcel)| {
-                addresses[parcel.owner]
-            })
+            .repartition_by(Replication::Unlimited, move |(_, parcel)| addresses[parcel.owner])
             .batch_mode(batch_mode());
 
         let mut early = HashMap::default();

@@ -15,8 +15,7 @@ use crate::toolkit::share::Share;
 type States = Output<HashMap<String, u64>>;
 
 pub fn plain(rows: &'static [Row], workers: usize) -> impl Iterator<Item = Row> {
-    let source =
-        |share: Share| share.deal(rows.chunks(BATCH_ROWS).map(|batch| batch.iter().cloned()));
+    let source = |share: Share| share.deal(rows.chunks(BATCH_ROWS).map(|batch| batch.iter().cloned()));
     let states = run(workers, source, |rows, states: States| {
         let by_key = Exchange::new(|(key, _): &Row| routing_hash(key));
         fold_per_time(rows, by_key, stash, move |_, batch| {

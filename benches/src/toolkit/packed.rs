@@ -25,11 +25,7 @@ impl Packed {
                 let rest = u64::from_le_bytes(last) >> 8 >> (8 * (Self::MAX_LEN - len));
                 (u64::from_le_bytes(first), rest)
             }
-            _ => (
-                text.iter()
-                    .rfold(0, |low, &byte| low << 8 | u64::from(byte)),
-                0,
-            ),
+            _ => (text.iter().rfold(0, |low, &byte| low << 8 | u64::from(byte)), 0),
         };
         Some(Self::from_halves(low, high, len))
     }

@@ -9,13 +9,9 @@ use super::share::Share;
 pub fn on_each_worker<T: Send>(workers: usize, work: impl Fn(Share) -> T + Sync) -> Vec<T> {
     thread::scope(|scope| {
         let work = &work;
-        let threads: Vec<_> = (0..workers)
-            .map(|index| scope.spawn(move || work(Share { index, workers })))
-            .collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().expect("a worker panicked"))
-            .collect()
+        let threads: Vec<_> =
+            (0..workers).map(|index| scope.spawn(move || work(Share { index, workers }))).collect();
+        threads.into_iter().map(|thread| thread.join().expect("a worker panicked")).collect()
     })
 }
 
@@ -38,20 +34,15 @@ impl PartitionedFold {
         fold: impl Fn(&mut Table, &[Item]) + Sync,
     ) -> Vec<Table> {
         // One outbox for each worker. The barrier keeps the locks from ever being contended.
-        let outboxes: Vec<RwLock<Vec<Vec<Item>>>> = (0..self.workers)
-            .map(|_| RwLock::new((0..self.parts).map(|_| Vec::new()).collect()))
-            .collect();
+        let outboxes: Vec<RwLock<Vec<Vec<Item>>>> =
+            (0..self.workers).map(|_| RwLock::new((0..self.parts).map(|_| Vec::new()).collect())).collect();
         let barrier = Barrier::new(self.workers);
 
         let tables = on_each_worker(self.workers, |share| {
             let own_parts = share.range(self.parts);
             let mut tables: Vec<Table> = own_parts.clone().map(|_| Table::default()).collect();
             for round in rows.chunks(self.rows_per_round) {
-                scatter(
-                    share.slice(round),
-                    &mut outboxes[share.index].write().unwrap(),
-                    &route,
-                );
+                scatter(share.slice(round), &mut outboxes[share.index].write().unwrap(), &route);
                 barrier.wait();
                 for (part, table) in own_parts.clone().zip(&mut tables) {
                     for outbox in &outboxes {

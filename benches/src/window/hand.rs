@@ -6,11 +6,7 @@ pub fn tuned(events: &'static [Event], workers: usize) -> impl Iterator<Item = W
     let sums = on_each_worker(workers, |share| {
         let mut closed = Vec::new();
         for (_, (start, window)) in share.deal(windows(events)) {
-            closed.extend(
-                sum_per_key(window)
-                    .into_iter()
-                    .map(|(key, sum)| (start, key, sum)),
-            );
+            closed.extend(sum_per_key(window).into_iter().map(|(key, sum)| (start, key, sum)));
         }
         closed
     });

@@ -46,15 +46,7 @@ pub fn measure(options: &Options) -> Result<Vec<Measurement>> {
 fn generate(rows: usize) -> Vec<Event> {
     let rng = &mut random::generator();
     let keys = random::keys(rng, KEYS);
-    (0..rows)
-        .map(|row| {
-            (
-                (row / ROWS_PER_MS) as i64,
-                *random::pick(rng, &keys),
-                random::value(rng),
-            )
-        })
-        .collect()
+    (0..rows).map(|row| ((row / ROWS_PER_MS) as i64, *random::pick(rng, &keys), random::value(rng))).collect()
 }
 
 fn window_start(time: i64) -> i64 {
@@ -73,9 +65,6 @@ fn windows(mut events: &[Event]) -> impl Iterator<Item = (i64, &[Event])> {
 /// The hot loop of the tuned programs, for events of one window.
 fn sum_per_key(events: &[Event]) -> HashMap<u64, u64> {
     let mut sums = HashMap::default();
-    add_all(
-        &mut sums,
-        events.iter().map(|&(_, key, value)| (key, value)),
-    );
+    add_all(&mut sums, events.iter().map(|&(_, key, value)| (key, value)));
     sums
 }

@@ -24,35 +24,27 @@ pub fn plain(events: &'static [Event], workers: usize) -> impl Iterator<Item = W
             })
             .collect_vec()
     });
-    sums.into_iter()
-        .map(|(key, (time, sum))| (window_start(time), key, sum))
+    sums.into_iter().map(|(key, (time, sum))| (window_start(time), key, sum))
 }
 
 /// With the window as part of the key: faster, but no sum is known until the input ends.
 pub fn plain_grouped(events: &'static [Event], workers: usize) -> impl Iterator<Item = WindowSum> {
     let sums = run(workers, |context| {
         parallel_source(context, |share| share.slice(events).iter().copied())
-            .group_by_sum(
-                |&(time, key, _)| (window_start(time), key),
-                |(.., value)| value,
-            )
+            .group_by_sum(|&(time, key, _)| (window_start(time), key), |(.., value)| value)
             .collect_vec()
     });
-    sums.into_iter()
-        .map(|((start, key), sum)| (start, key, sum))
+    sums.into_iter().map(|((start, key), sum)| (start, key, sum))
 }
 
 pub fn tuned(events: &'static [Event], workers: usize) -> impl Iterator<Item = WindowSum> {
     let sums = run(workers, |context| {
-        let partial_sums = parallel_source(context, |share| windows(share.slice(events))).flat_map(
-            |(start, window)| {
+        let partial_sums =
+            parallel_source(context, |share| windows(share.slice(events))).flat_map(|(start, window)| {
                 let sums = sum_per_key(window).into_iter();
-                sums.map(|(key, sum)| ((start, key), sum))
-                    .collect::<Vec<_>>()
-            },
-        );
+                sums.map(|(key, sum)| ((start, key), sum)).collect::<Vec<_>>()
+            });
         merge_sums(partial_sums)
     });
-    sums.into_iter()
-        .map(|((start, key), sum)| (start, key, sum))
+    sums.into_iter().map(|((start, key), sum)| (start, key, sum))
 }

@@ -16,27 +16,20 @@ const BATCH_ROWS: usize = 32 * 1024;
 pub fn plain(events: &'static [Event], workers: usize) -> impl Iterator<Item = WindowSum> {
     let source = |share: Share| {
         windows(events).flat_map(move |(start, window)| {
-            share.slice(window).chunks(BATCH_ROWS).map(move |batch| {
-                (
-                    start as u64,
-                    batch.iter().map(|&(_, key, value)| (key, value)),
-                )
-            })
+            share
+                .slice(window)
+                .chunks(BATCH_ROWS)
+                .map(move |batch| (start as u64, batch.iter().map(|&(_, key, value)| (key, value))))
         })
     };
-    let sums = run(workers, source, |rows, closed| {
-        sum_per_window(sum_per_batch(rows), closed)
-    });
+    let sums = run(workers, source, |rows, closed| sum_per_window(sum_per_batch(rows), closed));
     sums.into_iter().flatten()
 }
 
 pub fn tuned(events: &'static [Event], workers: usize) -> impl Iterator<Item = WindowSum> {
-    let source = |share: Share| {
-        windows(events).map(move |(start, window)| (start as u64, [share.slice(window)]))
-    };
-    let sums = run(workers, source, |slices, closed| {
-        sum_per_window(slices.flat_map(sum_per_key), closed)
-    });
+    let source =
+        |share: Share| windows(events).map(move |(start, window)| (start as u64, [share.slice(window)]));
+    let sums = run(workers, source, |slices, closed| sum_per_window(slices.flat_map(sum_per_key), closed));
     sums.into_iter().flatten()
 }
 

@@ -40,11 +40,7 @@ fn write_text(path: &Path, lines: usize) -> io::Result<()> {
     for _ in 0..lines {
         for position in 1..=WORDS_PER_LINE {
             file.write_all(words[rng.sample(ranks) as usize - 1].as_bytes())?;
-            file.write_all(if position < WORDS_PER_LINE {
-                b" "
-            } else {
-                b"\n"
-            })?;
+            file.write_all(if position < WORDS_PER_LINE { b" " } else { b"\n" })?;
         }
     }
     // Otherwise the kernel writes the file out while the first contenders run.

@@ -6,13 +6,7 @@ use super::{WordCount, reading};
 use crate::toolkit::share::Share;
 
 pub fn plain(path: &'static Path, _workers: usize) -> Vec<WordCount> {
-    let lines = reading::lines(
-        path,
-        Share {
-            index: 0,
-            workers: 1,
-        },
-    );
+    let lines = reading::lines(path, Share { index: 0, workers: 1 });
     let mut counts = Vec::new();
     let output = &mut counts;
     dfir_syntax! {

@@ -17,14 +17,9 @@ pub fn tuned(path: &'static Path, workers: usize) -> Vec<WordCount> {
         reading::blocks(path, share).for_each(|block| counts.add_block(block));
         counts
     });
-    let Counts { short, long } = partial_counts
-        .into_iter()
-        .reduce(Counts::merge)
-        .unwrap_or_default();
+    let Counts { short, long } = partial_counts.into_iter().reduce(Counts::merge).unwrap_or_default();
     // Separators are ASCII, so checking each distinct word's UTF-8 checks the whole file's.
-    let short = short
-        .into_iter()
-        .map(|(word, count)| (word.unpack(), count));
+    let short = short.into_iter().map(|(word, count)| (word.unpack(), count));
     short.chain(long).collect()
 }
 

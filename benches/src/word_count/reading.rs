@@ -14,9 +14,7 @@ const SPARE_BYTES: usize = 1024;
 
 pub fn lines(path: &Path, share: Share) -> impl Iterator<Item = String> + use<> {
     let file = open(path, share).expect("the file opens");
-    BufReader::with_capacity(BLOCK_BYTES, file)
-        .lines()
-        .map(|line| line.expect("the file reads"))
+    BufReader::with_capacity(BLOCK_BYTES, file).lines().map(|line| line.expect("the file reads"))
 }
 
 /// Blocks of whole lines.

@@ -8,11 +8,7 @@ pub fn plain(path: &'static Path, workers: usize) -> impl Iterator<Item = WordCo
         context
             .stream_file(path)
             .batch_mode(batch_mode())
-            .flat_map(|line| {
-                line.split_ascii_whitespace()
-                    .map(str::to_owned)
-                    .collect::<Vec<_>>()
-            })
+            .flat_map(|line| line.split_ascii_whitespace().map(str::to_owned).collect::<Vec<_>>())
             .group_by_count(String::clone)
             .collect_vec()
     });

@@ -19,9 +19,7 @@ pub fn plain(path: &'static Path, workers: usize) -> impl Iterator<Item = WordCo
     };
     let counts = run(workers, source, |lines, counts| {
         let words = lines.flat_map(|line| {
-            line.split_ascii_whitespace()
-                .map(|word| (word.to_owned(), 1))
-                .collect::<Vec<_>>()
+            line.split_ascii_whitespace().map(|word| (word.to_owned(), 1)).collect::<Vec<_>>()
         });
         sum_per_word(words, counts)
     });
@@ -30,18 +28,12 @@ pub fn plain(path: &'static Path, workers: usize) -> impl Iterator<Item = WordCo
 
 pub fn tuned(path: &'static Path, workers: usize) -> impl Iterator<Item = WordCount> {
     let source = |share| (0..).zip(reading::blocks(path, share).map(iter::once));
-    let counts = run(workers, source, |blocks, counts| {
-        sum_per_word(pre_aggregate(blocks, count_block), counts)
-    });
+    let counts =
+        run(workers, source, |blocks, counts| sum_per_word(pre_aggregate(blocks, count_block), counts));
     counts.into_iter().flatten()
 }
 
-fn sum_per_word(
-    words: Stream<'_, WordCount>,
-    counts: Output<HashMap<String, u64>>,
-) -> Stream<'_, ()> {
+fn sum_per_word(words: Stream<'_, WordCount>, counts: Output<HashMap<String, u64>>) -> Stream<'_, ()> {
     let by_word = Exchange::new(|(word, _): &WordCount| routing_hash(word));
-    fold(words, by_word, counts, |counts, words| {
-        add_all(counts, words.drain(..))
-    })
+    fold(words, by_word, counts, |counts, words| add_all(counts, words.drain(..)))
 }

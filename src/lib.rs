@@ -1,0 +1,55 @@
+//! Storm Trident's stream processing as a library.
+
+pub use trident_io::Lines;
+pub use trident_runtime::{
+    Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Emitter, Error,
+    Feeder, First, FixedBatch, Handle, Inbox, Iter, Key, Last, Max, Mean, Min, Next, Operation, Partitions,
+    PerTask, Records, Reducer, Report, Result, Retry, Sink, SinkContext, Spout, SpoutOf, State, Stopper, Sum,
+    Topology, Transient, Words, iter, partitions, per_task, source, words,
+};
+
+/// Every name that pipelines use, except [`Result`] and [`Error`], which would hide your own.
+pub mod prelude {
+    pub use crate::{
+        Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Emitter,
+        Feeder, First, FixedBatch, Handle, Inbox, Last, Lines, Max, Mean, Min, Next, Records, Reducer,
+        Report, Retry, Sink, SinkContext, Spout, SpoutOf, State, Stopper, Sum, Topology, Transient, iter,
+        partitions, per_task, trident, words,
+    };
+}
+
+/// Makes a [`Topology`] from a pipeline, and checks its field names while it compiles.
+///
+/// The topology borrows what its closures mention; `trident!(move { … })` owns it instead. Every other argument
+/// is ordinary Rust, evaluated once, in order, where the macro stands. `docs/language.md` is the reference.
+///
+/// ```
+/// use trident::prelude::*;
+///
+/// let counts = State::new("counts");
+/// trident! {
+///     spout lines(sentence: String) = iter(["the cat", "the end"]);
+///
+///     lines
+///         .each(word = |sentence| sentence.split_whitespace())
+///         .parallelism_hint(2)
+///         .group_by(word)
+///         .persistent_aggregate(&counts, count = Count());
+/// }
+/// .run()?;
+/// assert_eq!(counts.get("the"), Some(2));
+/// # Ok::<(), trident::Error>(())
+/// ```
+#[macro_export]
+macro_rules! trident {
+    // `$crate` is passed on, so that the dependency may be renamed.
+    ($($pipeline:tt)*) => {
+        $crate::__private::pipeline!($crate $($pipeline)*)
+    };
+}
+
+#[doc(hidden)]
+pub mod __private {
+    pub use trident_macros::pipeline;
+    pub use trident_runtime::__private::*;
+}

@@ -1,0 +1,99 @@
+//! Bytes from a file or a pipe, read so that a stop is never kept waiting.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crossbeam_channel::{Receiver, TryRecvError};
+use trident_runtime::source::Reading;
+
+/// What one read of a pipe asks for, and how many such pieces may wait.
+const PIECE: usize = 64 << 10;
+const PIECES_AHEAD: usize = 32;
+
+pub(crate) enum Input {
+    /// A regular file, which always answers at once.
+    File(File),
+    /// Anything that may block, before its first read.
+    Stream(Box<dyn Read + Send>),
+    /// The pieces that a thread reads from such a stream. That thread cannot be interrupted, so it is not
+    /// waited for: after a stop it ends when its read returns.
+    Pieces(Receiver<io::Result<Vec<u8>>>),
+}
+
+/// Why [`Input::fill`] returned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Filled {
+    Full,
+    /// Nothing more is at hand.
+    Drained,
+    Ended,
+}
+
+impl Input {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let kind = file.metadata()?.file_type();
+        if kind.is_dir() {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        Ok(if kind.is_file() { Self::File(file) } else { Self::Stream(Box::new(file)) })
+    }
+
+    pub fn may_block(&self) -> bool {
+        !matches!(self, Self::File(_))
+    }
+
+    /// Appends up to about `wanted` bytes. It waits only for the first of them.
+    pub fn fill(
+        &mut self,
+        buffer: &mut Vec<u8>,
+        wanted: usize,
+        reading: &Reading<'_, str>,
+    ) -> io::Result<Filled> {
+        match self {
+            Self::File(file) => {
+                buffer.reserve(wanted);
+                let read = file.take(wanted as u64).read_to_end(buffer)?;
+                Ok(if read < wanted { Filled::Ended } else { Filled::Full })
+            }
+            Self::Stream(stream) => {
+                *self = Self::Pieces(read_in_background(std::mem::replace(stream, Box::new(io::empty())))?);
+                self.fill(buffer, wanted, reading)
+            }
+            Self::Pieces(pieces) => {
+                let (goal, mut next) = (buffer.len() + wanted, reading.receive(pieces));
+                loop {
+                    match next {
+                        Ok(piece) => buffer.extend_from_slice(&piece?),
+                        Err(TryRecvError::Empty) => return Ok(Filled::Drained),
+                        Err(TryRecvError::Disconnected) => return Ok(Filled::Ended),
+                    }
+                    if buffer.len() >= goal {
+                        return Ok(Filled::Full);
+                    }
+                    next = pieces.try_recv();
+                }
+            }
+        }
+    }
+}
+
+fn read_in_background(mut stream: Box<dyn Read + Send>) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
+    let (sender, pieces) = crossbeam_channel::bounded(PIECES_AHEAD);
+    std::thread::Builder::new().name("trident-pipe".into()).spawn(move || {
+        let mut buffer = vec![0; PIECE];
+        loop {
+            let piece = match stream.read(&mut buffer) {
+                Ok(0) => return,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                read => read.map(|len| buffer[..len].to_vec()),
+            };
+            let failed = piece.is_err();
+            if sender.send(piece).is_err() || failed {
+                return;
+            }
+        }
+    })?;
+    Ok(pieces)
+}

@@ -1,0 +1,236 @@
+//! The operations that work per key, or on a whole scope: aggregates, `scan`, and those that select rows.
+
+use super::arguments::Application;
+use super::chain::Step;
+use super::fields::limit_width;
+use super::stream::{Column, Placement, Stream};
+use super::Checker;
+use crate::operations::Verb;
+use crate::parse;
+use crate::pipeline::{Action, Aggregator, Given, Kind, Row, Scope, Selection, Setup, SetupId, Use};
+use crate::report::Mistake;
+use crate::suggest::{name_of, nearest};
+use crate::syntax::Argument;
+
+impl Checker<'_> {
+    /// Continues `stream` with a node that gathers the rows of each key.
+    fn gathering(&mut self, stream: &mut Stream, step: &Step, kind: Kind) {
+        self.use_group(stream);
+        if stream.group.as_ref().is_none_or(|group| group.placement == Placement::Elsewhere) {
+            stream.team = self.new_team();
+        }
+        if let Some(group) = &mut stream.group {
+            group.placement = Placement::Done;
+        }
+        self.extend(stream, step.op, kind);
+    }
+
+    /// The scope of an operation that needs one.
+    pub(super) fn scope(&mut self, stream: &mut Stream, step: &Step) -> Scope {
+        let spouts = std::mem::take(&mut stream.unchecked_spouts);
+        if !spouts.is_empty() {
+            self.pipeline.batch_scopes.push((step.call.name.span(), spouts));
+        }
+        stream.scope
+    }
+
+    /// Returns the aggregators, and the fields of their result: the keys, then their outputs.
+    fn aggregators(
+        &mut self,
+        stream: &Stream,
+        step: &Step,
+        arguments: &[Argument],
+    ) -> Result<(Vec<Aggregator>, Vec<Column>), Mistake> {
+        let mut columns: Vec<_> =
+            stream.keys().into_iter().map(|key| Column { name: key.declared, id: key.id }).collect();
+        let mut aggregators = Vec::new();
+        for argument in step.at_least_one(arguments, "aggregator")? {
+            let expected = || {
+                step.wrong(
+                    argument.value.at,
+                    "expected an aggregator applied to fields, such as `Count()` or `Sum(age)`",
+                )
+            };
+            let application = Application::of(&argument.value).ok_or_else(expected)?;
+            let outputs = self.declare(step.outputs(argument)?, &mut columns);
+            let at = application.callee.at.first;
+            let aggregator = if application.calls("fold") {
+                let arguments = parse::arguments(&application.parentheses, self.report)?;
+                let [init, Argument { closure: Some(closure), outputs: None, .. }] = &arguments[..] else {
+                    return Err(step
+                        .wrong(application.parentheses.span(), "`fold` takes a first value and a closure"));
+                };
+                if let Some(context) = closure.parameters.iter().find_map(|parameter| parameter.context) {
+                    return Err(Mistake::new(
+                        context,
+                        "`fold` has no context; make it a field first, with `with`",
+                    ));
+                }
+                let value = self.setup(Setup::Value(step.value(init)?));
+                let closure = self.closure(stream, step, closure, Some("the accumulator"))?;
+                Aggregator {
+                    outputs,
+                    inputs: closure.reads(),
+                    at,
+                    value,
+                    fold: Some((closure, step.on_error())),
+                }
+            } else {
+                let inputs = self.applied_to(stream, &application)?;
+                limit_width(&inputs)?;
+                Aggregator {
+                    outputs,
+                    inputs,
+                    at,
+                    value: self.setup(Setup::Value(application.callee)),
+                    fold: None,
+                }
+            };
+            aggregators.push(aggregator);
+        }
+        if let Some(question) = step.call.question.filter(|_| aggregators.iter().all(|it| it.fold.is_none()))
+        {
+            self.report.error(question, "remove this `?`: an aggregator's error stops the topology as it is");
+        }
+        Ok((aggregators, columns))
+    }
+
+    pub(super) fn aggregate(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let (aggregators, columns) = self.aggregators(stream, step, &step.call.arguments)?;
+        let is_local = step.operation.verb == Verb::PartitionAggregate;
+        let kind =
+            Kind::Aggregate { keys: stream.keys(), scope: self.scope(stream, step), is_local, aggregators };
+        if is_local {
+            self.use_group(stream);
+            stream.team = self.pipeline.nodes[stream.tip.node].team;
+            self.extend(stream, step.op, kind);
+        } else {
+            self.gathering(stream, step, kind);
+        }
+        stream.replace(columns, &step.call.name);
+        stream.group = None;
+        Ok(())
+    }
+
+    fn state(&mut self, step: &Step) -> Result<SetupId, Mistake> {
+        match step.call.arguments.first() {
+            Some(Argument { outputs: None, closure: None, value }) => {
+                Ok(self.setup(Setup::State(value.clone())))
+            }
+            first => {
+                let at = first.map_or(step.call.parentheses.into(), Argument::extent);
+                Err(step.wrong(at, &format!("the first argument of `{}` is a state", step.operation.name)))
+            }
+        }
+    }
+
+    pub(super) fn persistent_aggregate(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let state = self.state(step)?;
+        let (aggregators, columns) = self.aggregators(stream, step, &step.call.arguments[1..])?;
+        self.gathering(stream, step, Kind::Persistent { keys: stream.keys(), state, aggregators });
+        stream.replace(columns, &step.call.name);
+        stream.group = None;
+        Ok(())
+    }
+
+    pub(super) fn scan(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let state = self.state(step)?;
+        let [_, argument] = step.exactly()?;
+        let closure =
+            argument.closure.as_ref().ok_or_else(|| step.wrong(argument.value.at, "expected a closure"))?;
+        let closure = self.closure(stream, step, closure, Some("the key's slot, a `&mut Option<V>`"))?;
+        if let Some((slot, Given::Carried)) = closure.parameters.first() {
+            if let Some(name) = slot.name.as_ref().filter(|name| stream.column(&name_of(name)).is_some()) {
+                let problem = format!(
+                    "the first parameter is the key's slot, but `{name}` is a field; put the slot before it"
+                );
+                return Err(step.wrong(name.span(), &problem));
+            }
+        }
+        let mut made = Vec::new();
+        let action = match &argument.outputs {
+            Some((names, _)) => Action::Each(closure, self.declare(names.clone(), &mut made)),
+            None => Action::Peek(closure),
+        };
+        let row = Row { action, on_error: step.on_error() };
+        self.gathering(stream, step, Kind::Scan { keys: stream.keys(), state, step: row });
+        stream.before_last_row = stream.columns.clone();
+        stream.append(made);
+        stream.group = None;
+        Ok(())
+    }
+
+    pub(super) fn select(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let arguments = &step.call.arguments;
+        let (by, selection) = match step.operation.verb {
+            Verb::SortBy => {
+                let (by, descending) = self.order(stream, step)?;
+                (by, Selection::Sort { descending, limit: None })
+            }
+            Verb::Take if step.follows == Some(Verb::SortBy) && self.limit_sort(stream, step)? => {
+                return Ok(())
+            }
+            Verb::Take => {
+                (Vec::new(), Selection::Take(self.setup(Setup::Count(step.value(&step.exactly::<1>()?[0])?))))
+            }
+            Verb::Distinct if arguments.is_empty() => {
+                (stream.all_fields(step.call.name.span()), Selection::Distinct)
+            }
+            Verb::Distinct => (self.field_list(stream, arguments)?, Selection::Distinct),
+            verb => {
+                let (by, descending) = self.order(stream, step)?;
+                (
+                    by,
+                    Selection::Best {
+                        descending: if verb == Verb::MaxBy { !descending } else { descending },
+                    },
+                )
+            }
+        };
+        let kind = Kind::Select { keys: stream.keys(), scope: self.scope(stream, step), by, selection };
+        self.gathering(stream, step, kind);
+        Ok(())
+    }
+
+    /// Folds a `take` into the `sort_by` directly before it, which then keeps only that many rows.
+    fn limit_sort(&mut self, stream: &Stream, step: &Step) -> Result<bool, Mistake> {
+        let count = Setup::Count(step.value(&step.exactly::<1>()?[0])?);
+        let setup = self.pipeline.setups.len();
+        match &mut self.pipeline.nodes[stream.tip.node].kind {
+            Kind::Select { selection: Selection::Sort { limit, .. }, .. } if !stream.is_open => {
+                *limit = Some(setup)
+            }
+            _ => return Ok(false),
+        }
+        self.setup(count);
+        Ok(true)
+    }
+
+    /// Fields to order by, and a bit for each that stands in `desc(…)`.
+    fn order(&mut self, stream: &Stream, step: &Step) -> Result<(Vec<Use>, u32), Mistake> {
+        let (mut fields, mut descending) = (Vec::new(), 0);
+        for argument in step.at_least_one(&step.call.arguments, "field")? {
+            let value = step.value(argument)?;
+            let Some(application) = Application::of(&value) else {
+                fields.push(self.bare_field(stream, &value)?);
+                continue;
+            };
+            let callee = application.callee.tokens[0].to_string();
+            if !application.calls("desc") {
+                let guess = if nearest(&callee, &["desc"]).is_some() {
+                    "did you mean `desc`?"
+                } else {
+                    "it is ascending unless in `desc(…)`"
+                };
+                return Err(step.wrong(application.callee.at, &format!("`{callee}` is no order; {guess}")));
+            }
+            for field in self.applied_to(stream, &application)? {
+                descending |= 1u32.unbounded_shl(fields.len() as u32);
+                fields.push(field);
+            }
+        }
+        self.refuse_duplicates(fields.iter().map(|field| &field.written));
+        limit_width(&fields)?;
+        Ok((fields, descending))
+    }
+}

@@ -1,0 +1,165 @@
+//! The operations that take one row at a time, and the two that end a chain.
+
+use proc_macro2::Ident;
+use quote::quote;
+
+use super::arguments::Application;
+use super::chain::{Outcome, Step};
+use super::fields::limit_width;
+use super::stream::{Column, Stream};
+use super::Checker;
+use crate::operations::Verb;
+use crate::pipeline::{Action, Kind, OnError, Row, Setup};
+use crate::report::Mistake;
+use crate::syntax::Pattern;
+
+impl Checker<'_> {
+    fn row(&mut self, stream: &mut Stream, step: &Step, action: Action) {
+        self.place_group(stream);
+        let on_error = if matches!(action, Action::Bolt { .. }) { OnError::Stop } else { step.on_error() };
+        self.extend(stream, step.op, Kind::Row(Row { action, on_error }));
+    }
+
+    pub(super) fn test_or_look(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let [argument] = step.exactly()?;
+        step.unnamed(argument)?;
+        let closure = self.function(stream, step, argument)?;
+        stream.before_last_row = stream.columns.clone();
+        let action =
+            if step.operation.verb == Verb::Filter { Action::Filter(closure) } else { Action::Peek(closure) };
+        self.row(stream, step, action);
+        Ok(())
+    }
+
+    pub(super) fn make_fields(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let [argument] = step.exactly()?;
+        let names = step.outputs(argument)?;
+        let closure = self.function(stream, step, argument)?;
+        let mut made = Vec::new();
+        let outputs = self.declare(names, &mut made);
+        let verb = step.operation.verb;
+        let makes_one_row = matches!(verb, Verb::With | Verb::Map);
+        self.row(
+            stream,
+            step,
+            if makes_one_row { Action::With(closure, outputs) } else { Action::Each(closure, outputs) },
+        );
+        stream.before_last_row = stream.columns.clone();
+        if matches!(verb, Verb::With | Verb::Each) {
+            stream.append(made)
+        } else {
+            stream.replace(made, &step.call.name)
+        }
+        Ok(())
+    }
+
+    /// Only names change, so there is no node.
+    pub(super) fn project(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let mut kept = Vec::new();
+        for argument in &step.call.arguments {
+            let field = self.bare_field(stream, &argument.value)?;
+            let name = match &argument.outputs {
+                None => field.declared.clone(),
+                Some((Pattern::Field(name), _)) => name.clone(),
+                Some((_, at)) => return Err(step.wrong(*at, "expected the field's new name")),
+            };
+            let written = if argument.outputs.is_some() { name.clone() } else { field.written };
+            kept.push((Column { name, id: field.id }, written));
+        }
+        self.refuse_duplicates(kept.iter().map(|(_, written)| written));
+        stream.replace(kept.into_iter().map(|(column, _)| column).collect(), &step.call.name);
+        Ok(())
+    }
+
+    pub(super) fn debug(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let label = match &step.call.arguments[..] {
+            [] => None,
+            _ => Some(self.setup(Setup::Text(step.value(&step.exactly::<1>()?[0])?))),
+        };
+        self.row(stream, step, Action::Debug { label, fields: stream.all_fields(step.call.name.span()) });
+        Ok(())
+    }
+
+    pub(super) fn bolt(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let [argument] = step.exactly()?;
+        let expected = || step.wrong(argument.value.at, "expected a bolt applied to fields");
+        let application = Application::of(&argument.value).ok_or_else(expected)?;
+        let inputs = self.applied_to(stream, &application)?;
+        limit_width(&inputs)?;
+        let mut made = Vec::new();
+        let outputs = self.declare(step.outputs(argument).unwrap_or(Pattern::Skip(quote!(_))), &mut made);
+        let (at, bolt) = (application.callee.at.first, self.setup(Setup::Value(application.callee)));
+        self.row(stream, step, Action::Bolt { bolt, at, inputs, outputs });
+        stream.before_last_row = stream.columns.clone();
+        stream.append(made);
+        Ok(())
+    }
+
+    /// Changes the node before it: that one gets a second stream.
+    pub(super) fn split_errors(&mut self, stream: &mut Stream, step: &Step) -> Result<Outcome, Mistake> {
+        step.exactly::<0>()?;
+        let span = step.call.name.span();
+        let names = ["raw", "error"].map(|name| Ident::new(name, span));
+        let [raw, error] = names.clone().map(|name| self.new_field(&name));
+        let mut aside = stream.clone();
+        let node = &mut self.pipeline.nodes[stream.tip.node];
+        let directly = node.op == stream.last_op && !stream.tip.aside;
+        let ids = match &mut node.kind {
+            Kind::Spout { bad_records, .. } if directly => {
+                aside.replace(Vec::new(), &step.call.name);
+                bad_records.get_or_insert([raw, error]).map(Some)
+            }
+            Kind::Row(Row { action, on_error }) | Kind::Scan { step: Row { action, on_error }, .. }
+                if directly && !matches!(action, Action::Debug { .. }) =>
+            {
+                if *on_error == OnError::Stop && !matches!(action, Action::Bolt { .. }) {
+                    self.report
+                        .error(span, "`?` has handled the error already; remove it, or `split_errors`");
+                }
+                let error = if let OnError::Split(earlier) = *on_error { earlier } else { error };
+                *on_error = OnError::Split(error);
+                aside.columns = stream.before_last_row.clone();
+                [None, Some(error)]
+            }
+            _ if stream.is_open => [None, None],
+            _ => return Err(Mistake::new(
+                span,
+                "`split_errors` must directly follow a spout, a bolt, or a closure that returns a `Result`",
+            )),
+        };
+        aside.append(
+            names.into_iter().zip(ids).filter_map(|(name, id)| Some(Column { name, id: id? })).collect(),
+        );
+        aside.tip.aside = ids[1].is_some();
+        Ok(Outcome::Forks(Box::new(aside)))
+    }
+
+    pub(super) fn for_each(&mut self, stream: &mut Stream, step: &Step) -> Result<Outcome, Mistake> {
+        let [argument] = step.exactly()?;
+        step.unnamed(argument)?;
+        let action = Action::Peek(self.function(stream, step, argument)?);
+        self.node(
+            step.op,
+            vec![stream.tip],
+            stream.team,
+            Kind::ForEach(Row { action, on_error: step.on_error() }),
+        );
+        Ok(Outcome::Ends)
+    }
+
+    pub(super) fn sink(&mut self, stream: &mut Stream, step: &Step) -> Result<Outcome, Mistake> {
+        let [argument] = step.exactly()?;
+        let sink = self.setup(Setup::Value(step.value(argument)?));
+        let at = argument.value.at.first;
+        // With unknown fields, the sink's type could only be found wrong.
+        if !stream.is_open {
+            self.node(
+                step.op,
+                vec![stream.tip],
+                stream.team,
+                Kind::Sink { sink, fields: stream.all_fields(at) },
+            );
+        }
+        Ok(Outcome::Ends)
+    }
+}

@@ -1,0 +1,140 @@
+//! Code for fields: where they are born, and as the rows of an edge.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{quote_spanned, ToTokens};
+
+use super::names::{self, as_if_written, code};
+use super::Printer;
+use crate::pipeline::{FieldId, Use};
+use crate::plan::{nest, Shape};
+use crate::suggest::name_of;
+use crate::syntax::{Pattern, Schema};
+
+pub fn tuple(parts: Vec<TokenStream>) -> TokenStream {
+    nest(parts, &|parts| code!((#(#parts,)*)))
+}
+
+/// The declared name with the hygiene of the written one, if they are the same name. Binding that one, and
+/// reading it by the written token, is what lets an editor go from a use to the declaration and rename both.
+pub fn declaration_for(field: &Use) -> Option<Ident> {
+    let mut declared = field.declared.clone();
+    declared.set_span(declared.span().resolved_at(field.written.span()));
+    (name_of(&declared) == name_of(&field.written)).then_some(declared)
+}
+
+/// The view of a field, read by the user's own token.
+pub fn read(field: &Use) -> TokenStream {
+    let (view, written) = (names::field(field.id), &field.written);
+    let declared = declaration_for(field).unwrap_or_else(|| written.clone());
+    code!(written.span() => { let #declared = #view; #written })
+}
+
+impl Printer<'_> {
+    /// Makes the fields of `pattern` from `value`, a reference.
+    pub(super) fn births(&self, pattern: &Pattern<FieldId>, value: &TokenStream) -> TokenStream {
+        let born = pattern.fields().into_iter().map(|&id| {
+            let (field, kind, at) = (names::field(id), names::kind(id), self.pipeline.fields[id].span());
+            code!(at =>
+                let #kind = #field.__trident_probe().peel().kind();
+                let #field = __trident::view(#kind, #field);
+            )
+        });
+        let destructured = self.pattern(pattern);
+        code!(let #destructured = #value; #(#born)*)
+    }
+
+    fn pattern(&self, pattern: &Pattern<FieldId>) -> TokenStream {
+        match pattern {
+            Pattern::Field(id) => {
+                let mut field = names::field(*id);
+                field.set_span(field.span().located_at(self.pipeline.fields[*id].span()));
+                field.into_token_stream()
+            }
+            Pattern::Skip(tokens) => tokens.clone(),
+            Pattern::Tuple(parts, at) => {
+                let parts = parts.iter().map(|part| self.pattern(part));
+                quote_spanned!(*at=> (#(#parts,)*))
+            }
+            Pattern::Struct { path, members, rest, braces } => {
+                let (members, parts): (Vec<_>, Vec<_>) =
+                    members.iter().map(|(member, part)| (member, self.pattern(part))).unzip();
+                quote_spanned!(*braces=> #path { #(#members: #parts,)* #rest })
+            }
+        }
+    }
+
+    /// Makes a spout's fields from `__row`.
+    pub(super) fn spout_births(&self, schema: &Schema<FieldId>) -> TokenStream {
+        let (fields, at) = match schema {
+            Schema::Struct(pattern) => return self.births(pattern, &code!(__row)),
+            Schema::Typed { fields, at } => (fields, *at),
+        };
+        let views: Vec<_> = fields.iter().map(|(id, _)| names::field(*id)).collect();
+        let destructured = match &views[..] {
+            [only] => code!(let #only = __row;),
+            _ => {
+                let (holes, row) = (views.iter().map(|_| code!(_)), as_if_written(at, &code!(__row)));
+                code!(at => let (#(#views,)*): &(#(#holes,)*) = __trident::tuple(#row);)
+            }
+        };
+        let born = fields.iter().map(|(id, declared)| {
+            let (field, kind) = (names::field(*id), names::kind(*id));
+            let given = as_if_written(declared.at, &field);
+            code!(declared.at.first =>
+                let #kind = __trident::declared(|__value: &#declared| __value.__trident_probe().peel().kind());
+                let #field = __trident::fit(__trident::PhantomData::<#declared>, #kind, #given);
+            )
+        });
+        code!(#destructured #(#born)*)
+    }
+
+    /// The kinds of a row that leaves its stage, each checked for its role.
+    pub(super) fn checked_kinds(&self, shape: &Shape) -> TokenStream {
+        let (check, id, at) = match shape {
+            Shape::Tuple(parts) => return tuple_of(parts, |part| self.checked_kinds(part)),
+            Shape::Field(id) | Shape::Named(Use { id, .. }) => {
+                (code!(portable), *id, self.pipeline.fields[*id].span())
+            }
+            Shape::Key(field) => (code!(key), field.id, field.written.span()),
+            Shape::Order(field) => (code!(ordered), field.id, field.written.span()),
+        };
+        let (kind, view) = (names::kind(id), as_if_written(at, &names::field(id)));
+        code!(at => __trident::#check(#kind, #view))
+    }
+}
+
+fn tuple_of(parts: &[Shape], print: impl FnMut(&Shape) -> TokenStream) -> TokenStream {
+    let parts = parts.iter().map(print);
+    code!((#(#parts,)*))
+}
+
+/// A row as an expression of views.
+pub fn views(shape: &Shape) -> TokenStream {
+    match shape {
+        Shape::Tuple(parts) => tuple_of(parts, views),
+        Shape::Field(id) => names::field(*id).into_token_stream(),
+        Shape::Key(field) | Shape::Order(field) | Shape::Named(field) => read(field),
+    }
+}
+
+/// A row as an expression of kinds that have been checked before.
+pub fn kinds(shape: &Shape) -> TokenStream {
+    match shape {
+        Shape::Tuple(parts) => tuple_of(parts, kinds),
+        leaf => names::kind(leaf.fields()[0]).into_token_stream(),
+    }
+}
+
+/// A row as a pattern that binds `name(id)` for each field. One that stands twice is bound once.
+pub fn binding(shape: &Shape, name: fn(FieldId) -> Ident) -> TokenStream {
+    fn bind(shape: &Shape, name: fn(FieldId) -> Ident, bound: &mut BTreeSet<FieldId>) -> TokenStream {
+        match shape {
+            Shape::Tuple(parts) => tuple_of(parts, |part| bind(part, name, bound)),
+            leaf if bound.insert(leaf.fields()[0]) => name(leaf.fields()[0]).into_token_stream(),
+            _ => code!(_),
+        }
+    }
+    bind(shape, name, &mut BTreeSet::new())
+}

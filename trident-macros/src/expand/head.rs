@@ -1,0 +1,211 @@
+//! The heads of stages: the runtime object for each, and the loop over its output.
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+
+use super::fields::{binding, kinds, tuple};
+use super::names::{self, as_if_written, code};
+use super::row::stop;
+use super::Printer;
+use crate::pipeline::{Aggregator, FieldId, Kind, NodeId, OnError, OpId, Routing, Scope, Selection, Use};
+use crate::plan::{Branches, Shape};
+use crate::syntax::Schema;
+
+/// The code for one head.
+pub struct Head {
+    /// Makes its part, from `__place` and the kinds of its input.
+    pub new: TokenStream,
+    /// Runs one batch on its task.
+    pub run: TokenStream,
+}
+
+fn keys_shape(keys: &[Use]) -> Shape {
+    Shape::of(keys.iter().cloned(), Shape::Key)
+}
+
+fn scope(scope: Scope) -> TokenStream {
+    match scope {
+        Scope::Batch => code!(__trident::Scope::Batch),
+        Scope::WholeInput(op) => code!(__trident::Scope::WholeInput(#op)),
+    }
+}
+
+/// The closure that a head calls for each row. It is inlined, so that the stage is one loop.
+fn each_row(parameters: &TokenStream, body: &TokenStream) -> TokenStream {
+    code!(#[inline(always)] |#parameters| { #body __trident::Ok(()) })
+}
+
+impl Printer<'_> {
+    pub(super) fn head(&self, node: NodeId, branches: &Branches) -> Head {
+        let (task, op) = (names::task(node), self.pipeline.nodes[node].op);
+        let at = self.pipeline.sites[op].span;
+        let shape = self.plan.edges[node].last().cloned().unwrap_or(Shape::Tuple(Vec::new()));
+        let (kind, row) = (kinds(&shape), binding(&shape, names::field));
+        let then = || self.steps(&branches.main);
+        let rows = |route: TokenStream, body: TokenStream| {
+            (
+                code!(__trident::Rows::new(__place, #kind, __trident::Route::#route)),
+                each_row(&code!(#row, __near), &body),
+            )
+        };
+        let (new, arguments) = match &self.pipeline.nodes[node].kind {
+            Kind::Spout { source, schema, bad_records } => {
+                self.spout(op, *source, schema, *bad_records, branches)
+            }
+            Kind::Repartition(Routing::Shuffle) | Kind::Merge(_) => rows(code!(Slices), then()),
+            Kind::Repartition(Routing::Broadcast) => rows(code!(Broadcast), then()),
+            Kind::Repartition(Routing::Global) => rows(code!(Global), then()),
+            Kind::Repartition(Routing::BatchGlobal) => rows(code!(BatchGlobal), then()),
+            Kind::Repartition(Routing::ByKey(_) | Routing::Chosen(..)) => rows(code!(Addressed), then()),
+            Kind::ForEach(effect) => rows(code!(Global), self.row(node, effect, branches)),
+            Kind::Sink { sink, fields } => {
+                let (port, names) = (
+                    names::port(node, 0),
+                    fields.iter().map(|field| crate::suggest::name_of(&field.declared)),
+                );
+                let sink = self.setup_as_written(*sink);
+                let new = code!(at => __trident::Delivery::new(__place, &#port, &[#(#names),*], __trident::sink(&#port, #sink)));
+                (new, TokenStream::new())
+            }
+            Kind::Scan { state, step, .. } => {
+                let (state, body) = (self.setup_as_written(*state), self.row(node, step, branches));
+                (
+                    code!(at => __trident::Scan::new(__place, #kind, #state)),
+                    each_row(&code!(#row, __carried, __near), &body),
+                )
+            }
+            Kind::Aggregate { keys, scope: within, is_local, aggregators } => {
+                let route = match (is_local, keys.is_empty() && *within == Scope::Batch) {
+                    (true, _) => code!(Forward),
+                    (false, true) => code!(BatchGlobal),
+                    (false, false) => code!(Addressed),
+                };
+                let (key, within, agg) = (
+                    kinds(&keys_shape(keys)),
+                    scope(*within),
+                    self.aggregators(op, aggregators, !keys.is_empty()),
+                );
+                let new = code!(at => __trident::Aggregate::new(__place, #key, __trident::Route::#route, #within, #agg));
+                (new, self.results(keys, aggregators, true, then()))
+            }
+            Kind::Persistent { keys, state, aggregators } => {
+                let (key, state, agg) = (
+                    kinds(&keys_shape(keys)),
+                    self.setup_as_written(*state),
+                    self.aggregators(op, aggregators, true),
+                );
+                let (emits, results) =
+                    (!branches.main.is_empty(), self.results(keys, aggregators, false, then()));
+                (
+                    code!(at => __trident::Persistent::new(__place, #key, #agg, #state)),
+                    code!(#emits, #results),
+                )
+            }
+            Kind::Select { scope: within, selection, .. } => select(&shape, *within, selection, &then()),
+            Kind::Missing | Kind::Row(_) => unreachable!("these start no stage"),
+        };
+        Head { new, run: code!(#task.run(__step, #arguments)?;) }
+    }
+
+    fn spout(
+        &self,
+        op: OpId,
+        source: usize,
+        schema: &Schema<FieldId>,
+        bad_records: Option<[FieldId; 2]>,
+        branches: &Branches,
+    ) -> (TokenStream, TokenStream) {
+        let (sources, births, then) =
+            (names::setup(source), self.spout_births(schema), self.steps(&branches.main));
+        let fields = match schema {
+            Schema::Typed { fields, .. } => fields.iter().map(|(id, _)| *id).collect(),
+            Schema::Struct(pattern) => pattern.fields().into_iter().copied().collect::<Vec<_>>(),
+        };
+        let (kinds, views): (Vec<_>, Vec<_>) =
+            fields.into_iter().map(|id| (names::kind(id), names::field(id))).unzip();
+        let weigh = code!(|__row| { #births 0 #(+ __trident::weight(#kinds, #views))* });
+        let bad = match bad_records {
+            Some([raw, error]) => {
+                self.aside(&[(raw, code!(__bad.raw)), (error, code!(__bad.error))], branches)
+            }
+            None => {
+                let stop = stop(op);
+                code!(let __error = __bad.error; #stop;)
+            }
+        };
+        let body = code!(match __record { __trident::Ok(__row) => { #births #then } __trident::Err(__bad) => { #bad } });
+        (code!(__trident::Intake::new(__place, #sources, #weigh)), each_row(&code!(__record, __near), &body))
+    }
+
+    /// All of an operation's aggregators as one. `has_rows` says whether a scope surely has a row.
+    fn aggregators(&self, op: OpId, aggregators: &[Aggregator], has_rows: bool) -> TokenStream {
+        let presence = if has_rows { code!(Certain) } else { code!(Uncertain) };
+        let bound = aggregators.iter().map(|&Aggregator { ref inputs, at, value, ref fold, .. }| {
+            let shape = Shape::of(inputs.clone(), Shape::Named);
+            let (kind, row, value) = (kinds(&shape), binding(&shape, names::field), self.setup_as_written(value));
+            let Some((closure, on_error)) = fold else {
+                return code!(at => __trident::bind(#kind, __trident::#presence, #value));
+            };
+            let next = closure.evaluate(*on_error, &TokenStream::new());
+            let (out, stop) = (as_if_written(closure.extent(), &code!(__out)), stop(op));
+            let arms = match on_error {
+                OnError::Infallible => code!(at => __out => __trident::Ok(#out)),
+                _ => code!(__trident::Ok(__out) => __trident::Ok(#out), __trident::Err(__error) => #stop),
+            };
+            code!(at => __trident::fold(#kind, #value, |__carried, #row| { let __next = #next; match __next { #arms } }))
+        });
+        tuple(bound.collect())
+    }
+
+    /// The closure for a key and its aggregators' results. If these are lists of rows, they multiply out.
+    fn results(
+        &self,
+        keys: &[Use],
+        aggregators: &[Aggregator],
+        are_lists: bool,
+        then: TokenStream,
+    ) -> TokenStream {
+        let key = binding(&keys_shape(keys), names::field);
+        let results =
+            tuple((0..aggregators.len()).map(|index| names::result(index).into_token_stream()).collect());
+        let body = aggregators.iter().enumerate().rev().fold(then, |then, (index, aggregator)| {
+            let result = names::result(index);
+            let births = self.births(&aggregator.outputs, &result.to_token_stream());
+            if are_lists {
+                code!(for #result in #result { #births #then })
+            } else {
+                code!(#births #then)
+            }
+        });
+        each_row(&code!(#key, #results), &code!(let __near: &[__trident::Byte] = &[]; #body))
+    }
+}
+
+fn select(
+    shape: &Shape,
+    within: Scope,
+    selection: &Selection,
+    then: &TokenStream,
+) -> (TokenStream, TokenStream) {
+    let Shape::Tuple(parts) = shape else { unreachable!("a keyed edge is a key and a row") };
+    let (key, kind, within) = (kinds(&parts[0]), kinds(&parts[1]), scope(within));
+    let agg = match *selection {
+        Selection::Sort { descending, limit: None } => code!(__trident::Sort::all(#kind, #descending)),
+        Selection::Sort { descending, limit: Some(limit) } => {
+            let limit = names::setup(limit);
+            code!(__trident::Sort::first(#kind, #descending, #limit))
+        }
+        Selection::Take(limit) => {
+            let limit = names::setup(limit);
+            code!(__trident::Take::new(#kind, #limit))
+        }
+        Selection::Best { descending } => code!(__trident::Best::new(#kind, #descending)),
+        Selection::Distinct => code!(__trident::Distinct::new(#kind)),
+    };
+    let (key_fields, row) = (binding(&parts[0], names::field), binding(&parts[1], names::field));
+    let body = code!(let __near = __kept.text(); for #row in __kept.rows() { #then });
+    (
+        code!(__trident::Aggregate::new(__place, #key, __trident::Route::Addressed, #within, #agg)),
+        each_row(&code!(#key_fields, __kept), &body),
+    )
+}

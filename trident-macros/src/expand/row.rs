@@ -1,0 +1,140 @@
+//! The inside of a stage's loop: each operation's code, with the code of those after it nested within.
+
+use proc_macro2::{Span, TokenStream};
+
+use super::fields::{read, tuple, views};
+use super::names::{self, as_if_written, code};
+use super::Printer;
+use crate::pipeline::{Action, Closure, FieldId, Kind, NodeId, OnError, OpId, Routing, Row};
+use crate::plan::{Branches, Shape, Step};
+use crate::suggest::name_of;
+use crate::syntax::Pattern;
+
+/// Ends the batch with `__error`.
+pub fn stop(op: OpId) -> TokenStream {
+    code!(return __trident::Err(__trident::Fault::new(__error).within(#op)))
+}
+
+/// Passes `__out` on, unless it is a `Result`.
+fn handled(closure: &Closure) -> TokenStream {
+    let out = as_if_written(closure.extent(), &code!(__out));
+    code!(closure.extent().first => (&__out).__trident_probe().handled(#out))
+}
+
+impl Printer<'_> {
+    pub(super) fn steps(&self, steps: &[Step]) -> TokenStream {
+        let step = |step: &Step| match step {
+            Step::Send { to, input } => self.send(*to, *input),
+            Step::Fused(node, branches) => match &self.pipeline.nodes[*node].kind {
+                Kind::Row(row) => self.row(*node, row, branches),
+                _ => unreachable!("only row operations are fused"),
+            },
+        };
+        steps.iter().map(step).collect()
+    }
+
+    pub(super) fn row(&self, node: NodeId, row: &Row, branches: &Branches) -> TokenStream {
+        let op = self.pipeline.nodes[node].op;
+        let at = self.pipeline.sites[op].span;
+        let then = self.steps(&branches.main);
+        let call = |closure: &Closure| closure.evaluate(row.on_error, &code!(__step.context()));
+        let (value, then) = match &row.action {
+            Action::Filter(closure) => {
+                let verdict = as_if_written(closure.extent(), &code!(__out));
+                let keeps = code!(closure.extent().first => __trident::keeps(#verdict));
+                // A `let` drops the closure's temporaries, which nothing can borrow from here.
+                let value = call(closure);
+                (code!({ let __value = #value; __value }), code!(if #keeps { #then }))
+            }
+            Action::Peek(closure) => {
+                let (value, out) = (call(closure), handled(closure));
+                (code!({ let __value = #value; __value }), code!(let _ = #out; #then))
+            }
+            Action::With(closure, outputs) => {
+                let (out, births) = (handled(closure), self.births(outputs, &code!(&__out)));
+                (call(closure), code!(let __out = #out; #births #then))
+            }
+            Action::Each(closure, outputs) => {
+                let (out, items) = (handled(closure), as_if_written(closure.extent(), &code!(__out)));
+                let births = self.births(outputs, &code!(&__item));
+                let items = code!(closure.extent().first => __trident::items(#items));
+                (call(closure), code!(let __out = #out; for __item in #items { #births #then }))
+            }
+            Action::Debug { label, fields } => {
+                let label = label.map(names::setup).map_or_else(|| code!("debug"), |label| code!(&#label));
+                let (names, values): (Vec<_>, Vec<_>) =
+                    fields.iter().map(|it| (name_of(&it.declared), read(it))).unzip();
+                (code!(at => __trident::debug(#label, &[#((#names, &#values)),*])), then)
+            }
+            Action::Bolt { at, inputs, outputs, .. } => {
+                let births = self.births(outputs, &code!(__item));
+                (
+                    self.execute(node, *at, &Shape::of(inputs.clone(), Shape::Named)),
+                    code!(for __item in __out { #births #then }),
+                )
+            }
+        };
+        let arms = match row.on_error {
+            OnError::Infallible => code!(at => __out => { #then }),
+            OnError::Stop => {
+                let stop = stop(op);
+                code!(__trident::Ok(__out) => { #then } __trident::Err(__error) => #stop,)
+            }
+            OnError::Split(error) => {
+                let aside = self.aside(&[(error, code!(__error.to_string()))], branches);
+                code!(__trident::Ok(__out) => { #then } __trident::Err(__error) => { #aside })
+            }
+        };
+        code!({
+            let __blame = __trident::Blame(#op);
+            match #value { #arms };
+            __blame.clear();
+        })
+    }
+
+    /// The second stream of a fork, with these fields added.
+    pub(super) fn aside(&self, fields: &[(FieldId, TokenStream)], branches: &Branches) -> TokenStream {
+        let births = fields.iter().map(|(id, value)| self.births(&Pattern::Field(*id), &code!(&#value)));
+        let then = self.steps(&branches.aside);
+        code!(#(#births)* #then)
+    }
+
+    fn execute(&self, node: NodeId, at: Span, input: &Shape) -> TokenStream {
+        let (task, tag) = (names::task(node), as_if_written(at, &names::tag(node)));
+        let (kinds, views) = (self.checked_kinds(input), views(input));
+        code!(at => __trident::execute(__trident::host(#kinds, #views, #task, #tag), #views, __step))
+    }
+
+    fn send(&self, to: NodeId, input: usize) -> TokenStream {
+        let node = &self.pipeline.nodes[to];
+        let (op, shape) = (node.op, &self.plan.edges[to][input]);
+        let (port, outlet) = (names::port(to, input), names::outlet(to, input));
+        let (checked, row) = (self.checked_kinds(shape), views(shape));
+        match (&node.kind, shape) {
+            (Kind::Sink { .. }, Shape::Tuple(fields)) => {
+                let owned = fields.iter().map(|field| {
+                    let (kind, view) = (self.checked_kinds(field), views(field));
+                    code!(__trident::own(#kind, #view))
+                });
+                let row = if fields.len() == 1 { tuple(owned.collect()) } else { code!((#(#owned,)*)) };
+                code!(__trident::collect(&#port, #op, #outlet, || #row)?;)
+            }
+            (Kind::Repartition(Routing::Chosen(closure, on_error)), _) => {
+                let (tasks, stop) = (names::tasks(node.team), stop(op));
+                let mut chosen = closure.evaluate(*on_error, &code!(&__step.aimed_at(#tasks)));
+                if *on_error != OnError::Infallible {
+                    chosen = code!(match #chosen { __trident::Ok(__out) => __out, __trident::Err(__error) => #stop });
+                }
+                let (out, targets) = (handled(closure), as_if_written(closure.extent(), &code!(__out)));
+                code!(closure.extent().first => {
+                    let __blame = __trident::Blame(#op);
+                    let __out = #chosen;
+                    let __out = #out;
+                    __trident::send_to(&#port, #checked, #op, #outlet, #row, #targets)?;
+                    __blame.clear();
+                })
+            }
+            _ => code!(__trident::send(&#port, #checked, #op, #outlet, #row, __near)?;),
+        }
+    }
+}

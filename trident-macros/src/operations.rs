@@ -1,0 +1,130 @@
+//! The one table of operations. Checking, the form that an error shows, and suggestions all read it.
+
+use crate::suggest::nearest;
+
+pub struct Operation {
+    pub verb: Verb,
+    pub name: &'static str,
+    /// How it is written.
+    pub form: &'static str,
+    /// Whether a chain may end with it.
+    pub has_effect: bool,
+    /// What Storm and `Iterator` call it.
+    pub known_as: &'static [&'static str],
+}
+
+macro_rules! operations {
+    ($($verb:ident $name:literal $form:literal $($effect:ident)? $([$($alias:literal)*])?;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Verb {
+            $($verb),*
+        }
+
+        pub const OPERATIONS: &[Operation] = &[$(Operation {
+            verb: Verb::$verb,
+            name: $name,
+            form: $form,
+            has_effect: !stringify!($($effect)?).is_empty(),
+            known_as: &[$($($alias),*)?],
+        }),*];
+    };
+}
+
+operations! {
+    Filter "filter" "filter(|a, b| a < b)" ["where" "retain"];
+    With "with" "with(sum = |a, b| a + b)";
+    Each "each" "each(word = |line| line.split(' '))";
+    Map "map" "map(sum = |a, b| a + b)";
+    FlatMap "flat_map" "flat_map(word = |line| line.split(' '))" ["filter_map" "flatten"];
+    Project "project" "project(a, total = b)" ["select" "rename"];
+    Peek "peek" "peek(|a| println!(\"{a}\"))" effect ["inspect"];
+    Debug "debug" "debug(\"label\")" effect ["print"];
+    Bolt "bolt" "bolt(word = splitter(line))" effect ["setBolt"];
+    SplitErrors "split_errors" "split_errors()";
+    Name "name" "name(\"parse\")";
+    ParallelismHint "parallelism_hint" "parallelism_hint(4)" ["parallelism" "setParallelism"];
+
+    Shuffle "shuffle" "shuffle()" ["shuffleGrouping"];
+    LocalOrShuffle "local_or_shuffle" "local_or_shuffle()" ["localOrShuffleGrouping"];
+    PartitionBy "partition_by" "partition_by(a, b)" ["fieldsGrouping"];
+    Broadcast "broadcast" "broadcast()" ["allGrouping"];
+    Global "global" "global()" ["globalGrouping"];
+    BatchGlobal "batch_global" "batch_global()";
+    Partition "partition" "partition(|id, #[context] ctx| id % ctx.targets())" ["customGrouping"];
+    Merge "merge" "merge(other_stream)" ["chain" "union"];
+
+    GroupBy "group_by" "group_by(a, b)" ["key_by" "chunk_by"];
+    Ungroup "ungroup" "ungroup()" ["toStream"];
+    Aggregate "aggregate" "aggregate(n = Count(), total = Sum(age), sum = fold(0, |acc, age| acc + age))"
+        ["chainedAgg" "chainEnd" "fold" "reduce" "count" "sum"];
+    PartitionAggregate "partition_aggregate" "partition_aggregate(n = Count(), total = Sum(age))";
+    PersistentAggregate "persistent_aggregate" "persistent_aggregate(&counts, count = Count())" effect;
+    Scan "scan" "scan(&last, gap = |slot, at| slot.replace(at).map(|before| at - before))" effect;
+    SortBy "sort_by" "sort_by(desc(count), word)" ["sort" "sorted" "sort_by_key" "order_by"];
+    Take "take" "take(10)" ["limit" "applyAssembly"];
+    MinBy "min_by" "min_by(age)" ["min" "min_by_key"];
+    MaxBy "max_by" "max_by(age)" ["max" "max_by_key"];
+    Distinct "distinct" "distinct(a, b)" ["unique" "dedup"];
+
+    WholeInput "whole_input" "whole_input()";
+    PerBatch "per_batch" "per_batch()";
+
+    ForEach "for_each" "for_each(|a, b| println!(\"{a} {b}\"))" effect;
+    Sink "sink" "sink(&mut rows)" effect ["collect" "partitionPersist"];
+}
+
+/// Calls from elsewhere that have no counterpart, with the reason.
+const NOT_NEEDED: &[(&str, &str)] = &[
+    ("newValuesStream", "the chain goes on with the new values after `persistent_aggregate`"),
+    ("identity", "rows stay in their task until a repartition"),
+    ("iter", "a stream gives its rows as it is"),
+    ("into_iter", "a stream gives its rows as it is"),
+    ("clone", "a stream can be used any number of times"),
+    ("cloned", "fields are copied where they have to be"),
+];
+
+/// What a call's name comes to.
+pub enum Lookup {
+    Exact(&'static Operation),
+    /// The same operation, spelt wrongly.
+    Misspelt(&'static Operation),
+    /// Another library's name for it, whose arguments may differ.
+    Foreign(&'static Operation),
+    NotNeeded(&'static str),
+    Unknown,
+}
+
+pub fn look_up(name: &str) -> Lookup {
+    let names: Vec<_> = OPERATIONS.iter().map(|operation| operation.name).collect();
+    if let Some(operation) = OPERATIONS.iter().find(|operation| operation.name == name) {
+        Lookup::Exact(operation)
+    } else if let Some(operation) = OPERATIONS.iter().find(|operation| operation.known_as.contains(&name)) {
+        Lookup::Foreign(operation)
+    } else if let Some((_, reason)) = NOT_NEEDED
+        .iter()
+        .find(|(other, _)| other.eq_ignore_ascii_case(&name.replace('_', "")) || *other == name)
+    {
+        Lookup::NotNeeded(reason)
+    } else {
+        nearest(name, &names).map_or(Lookup::Unknown, |index| Lookup::Misspelt(&OPERATIONS[index]))
+    }
+}
+
+impl Verb {
+    /// Whether it works per key after `group_by`.
+    pub fn is_keyed(self) -> bool {
+        use Verb::*;
+        matches!(
+            self,
+            Aggregate
+                | PartitionAggregate
+                | PersistentAggregate
+                | Scan
+                | SortBy
+                | Take
+                | MinBy
+                | MaxBy
+                | Distinct
+        )
+    }
+}

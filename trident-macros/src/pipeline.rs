@@ -1,0 +1,226 @@
+//! A checked pipeline: a graph of operations in which every name is resolved.
+
+use proc_macro2::{Ident, Span, TokenStream};
+
+use crate::syntax::{Code, Parameter, Pattern, Schema};
+
+/// Indexes into the lists of [`Pipeline`].
+pub type FieldId = usize;
+pub type NodeId = usize;
+pub type OpId = usize;
+pub type SetupId = usize;
+pub type TeamId = usize;
+
+#[derive(Default)]
+pub struct Pipeline {
+    pub is_move: bool,
+    /// Every field that is born, by the name that it was given there.
+    pub fields: Vec<Ident>,
+    /// The fields that stand in for names that were not found.
+    pub unknown_fields: Vec<FieldId>,
+    /// Each after its inputs.
+    pub nodes: Vec<Node>,
+    /// The operations that run-time errors can name.
+    pub sites: Vec<Site>,
+    /// The values that are evaluated where the macro stands, in order.
+    pub setups: Vec<Setup>,
+    /// The hints of each team: a stage as the user sees it, which may be several as it runs.
+    pub teams: Vec<Vec<(OpId, SetupId)>>,
+    /// The operations that work on one batch, each with the spouts that must choose their batches for it.
+    pub batch_scopes: Vec<(Span, Vec<SetupId>)>,
+}
+
+pub struct Site {
+    pub kind: &'static str,
+    pub span: Span,
+    pub name: Option<SetupId>,
+}
+
+pub enum Setup {
+    Value(Code),
+    Count(Code),
+    Text(Code),
+    State(Code),
+    /// `schema` gives a `PhantomData` of the declared row.
+    Spout {
+        source: Code,
+        schema: TokenStream,
+    },
+}
+
+/// One of a node's output streams.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tip {
+    pub node: NodeId,
+    /// Whether this is the second stream of a fork.
+    pub aside: bool,
+}
+
+pub struct Node {
+    pub op: OpId,
+    pub inputs: Vec<Tip>,
+    pub team: TeamId,
+    pub kind: Kind,
+}
+
+/// A place where a field is read.
+#[derive(Clone)]
+pub struct Use {
+    pub id: FieldId,
+    /// The name where the stream got it.
+    pub declared: Ident,
+    /// The name here.
+    pub written: Ident,
+}
+
+pub enum Kind {
+    /// Stands for a stream that was not found. Nothing after it is expanded.
+    Missing,
+    Spout {
+        source: SetupId,
+        schema: Schema<FieldId>,
+        bad_records: Option<[FieldId; 2]>,
+    },
+    Row(Row),
+    Repartition(Routing),
+    /// For each field, its ids in the first input, in the second, and from here on.
+    Merge(Vec<[FieldId; 3]>),
+    Aggregate {
+        keys: Vec<Use>,
+        scope: Scope,
+        is_local: bool,
+        aggregators: Vec<Aggregator>,
+    },
+    Persistent {
+        keys: Vec<Use>,
+        state: SetupId,
+        aggregators: Vec<Aggregator>,
+    },
+    Select {
+        keys: Vec<Use>,
+        scope: Scope,
+        by: Vec<Use>,
+        selection: Selection,
+    },
+    /// `step` is an `each` whose closure gets the slot.
+    Scan {
+        keys: Vec<Use>,
+        state: SetupId,
+        step: Row,
+    },
+    ForEach(Row),
+    Sink {
+        sink: SetupId,
+        fields: Vec<Use>,
+    },
+}
+
+/// An operation that is fused into its stage's loop.
+pub struct Row {
+    pub action: Action,
+    pub on_error: OnError,
+}
+
+pub enum Action {
+    Filter(Closure),
+    With(Closure, Pattern<FieldId>),
+    Each(Closure, Pattern<FieldId>),
+    Peek(Closure),
+    Debug { label: Option<SetupId>, fields: Vec<Use> },
+    Bolt { bolt: SetupId, at: Span, inputs: Vec<Use>, outputs: Pattern<FieldId> },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnError {
+    /// The closure does not return a `Result`.
+    Infallible,
+    Stop,
+    /// The row goes aside, with the error in this field.
+    Split(FieldId),
+}
+
+pub struct Closure {
+    pub parameters: Vec<(Parameter, Given)>,
+    pub returns: Option<Code>,
+    pub body: Body,
+}
+
+pub enum Body {
+    Written(Code),
+    /// `callee(fields…)`, where the callee is evaluated once.
+    Call(SetupId, Code),
+}
+
+/// What a parameter is given.
+pub enum Given {
+    Field(Use),
+    Context,
+    /// The accumulator of `fold`, or the slot of `scan`.
+    Carried,
+    Nothing,
+}
+
+pub enum Routing {
+    Shuffle,
+    Broadcast,
+    Global,
+    BatchGlobal,
+    ByKey(Vec<Use>),
+    Chosen(Closure, OnError),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Scope {
+    #[default]
+    Batch,
+    WholeInput(OpId),
+}
+
+pub struct Aggregator {
+    pub outputs: Pattern<FieldId>,
+    pub inputs: Vec<Use>,
+    pub at: Span,
+    /// The aggregator, or the first value of a `fold`.
+    pub value: SetupId,
+    pub fold: Option<(Closure, OnError)>,
+}
+
+/// Which of a scope's rows are kept. In `descending`, bit `i` is for field `i` of `by`.
+pub enum Selection {
+    Sort { descending: u32, limit: Option<SetupId> },
+    Take(SetupId),
+    Best { descending: u32 },
+    Distinct,
+}
+
+impl Closure {
+    pub fn reads(&self) -> Vec<Use> {
+        let field = |given: &Given| if let Given::Field(field) = given { Some(field.clone()) } else { None };
+        self.parameters.iter().filter_map(|(_, given)| field(given)).collect()
+    }
+}
+
+impl Row {
+    pub fn reads(&self) -> Vec<Use> {
+        match &self.action {
+            Action::Filter(closure)
+            | Action::With(closure, _)
+            | Action::Each(closure, _)
+            | Action::Peek(closure) => closure.reads(),
+            Action::Debug { fields, .. } | Action::Bolt { inputs: fields, .. } => fields.clone(),
+        }
+    }
+
+    pub fn makes(&self) -> Vec<FieldId> {
+        let mut made = match &self.action {
+            Action::With(_, outputs) | Action::Each(_, outputs) | Action::Bolt { outputs, .. } => {
+                outputs.fields().into_iter().copied().collect()
+            }
+            Action::Filter(_) | Action::Peek(_) | Action::Debug { .. } => Vec::new(),
+        };
+        if let OnError::Split(error) = self.on_error {
+            made.push(error);
+        }
+        made
+    }
+}

@@ -1,0 +1,170 @@
+//! From a [`Pipeline`] to the stages that run it, as plain data.
+//!
+//! Every operation that gathers rows is the *head* of a stage; the row operations after it form a tree, which
+//! becomes one loop. An edge carries only the fields that are read after it.
+
+use std::collections::BTreeSet;
+
+use crate::check::WIDEST_TUPLE;
+use crate::pipeline::{FieldId, Kind, Node, NodeId, Pipeline, Routing, Selection, Tip, Use};
+
+pub struct Plan {
+    /// Each after those that feed it.
+    pub stages: Vec<Stage>,
+    /// The `for_each` and `sink` nodes, which run at the commit.
+    pub effects: Vec<NodeId>,
+    /// For each head and effect, the rows of each of its inputs; for a merge, then those of its output.
+    pub edges: Vec<Vec<Shape>>,
+}
+
+pub struct Stage {
+    pub head: NodeId,
+    pub upstream: Vec<usize>,
+    pub branches: Branches,
+}
+
+/// What is done with a node's two output streams.
+#[derive(Default)]
+pub struct Branches {
+    pub main: Vec<Step>,
+    pub aside: Vec<Step>,
+}
+
+pub enum Step {
+    Fused(NodeId, Branches),
+    Send { to: NodeId, input: usize },
+}
+
+/// The layout of an edge's rows: nested tuples of fields.
+#[derive(Clone)]
+pub enum Shape {
+    Field(FieldId),
+    Key(Use),
+    Order(Use),
+    /// A field that an operation names, and that only has to be portable.
+    Named(Use),
+    Tuple(Vec<Shape>),
+}
+
+/// One item as itself, several as a tuple; too many for one tuple as a tuple of tuples.
+pub fn nest<T: Clone>(items: Vec<T>, tuple: &impl Fn(Vec<T>) -> T) -> T {
+    match &items[..] {
+        [only] => only.clone(),
+        _ if items.len() <= WIDEST_TUPLE => tuple(items),
+        _ => nest(items.chunks(WIDEST_TUPLE).map(|chunk| nest(chunk.to_vec(), tuple)).collect(), tuple),
+    }
+}
+
+impl Shape {
+    pub fn of<T>(items: impl IntoIterator<Item = T>, shape: impl Fn(T) -> Self) -> Self {
+        nest(items.into_iter().map(shape).collect(), &Self::Tuple)
+    }
+
+    pub fn fields(&self) -> Vec<FieldId> {
+        match self {
+            Self::Field(id)
+            | Self::Key(Use { id, .. })
+            | Self::Order(Use { id, .. })
+            | Self::Named(Use { id, .. }) => vec![*id],
+            Self::Tuple(parts) => parts.iter().flat_map(Self::fields).collect(),
+        }
+    }
+}
+
+pub fn plan(pipeline: &Pipeline) -> Plan {
+    let nodes = &pipeline.nodes;
+    let mut readers = vec![Vec::new(); nodes.len()];
+    let mut stage_of = vec![None; nodes.len()];
+    let mut plan = Plan { stages: Vec::new(), effects: Vec::new(), edges: edges(pipeline) };
+    for (id, node) in nodes.iter().enumerate() {
+        let upstream = node.inputs.iter().map(|tip| stage_of[tip.node]).collect::<Option<BTreeSet<usize>>>();
+        let Some(upstream) = upstream.filter(|_| !matches!(node.kind, Kind::Missing)) else { continue };
+        node.inputs.iter().enumerate().for_each(|(input, tip)| readers[tip.node].push((*tip, id, input)));
+        match node.kind {
+            Kind::Row(_) => stage_of[id] = upstream.first().copied(),
+            Kind::ForEach(_) | Kind::Sink { .. } => plan.effects.push(id),
+            _ => {
+                stage_of[id] = Some(plan.stages.len());
+                plan.stages.push(Stage {
+                    head: id,
+                    upstream: upstream.into_iter().collect(),
+                    branches: Branches::default(),
+                });
+            }
+        }
+    }
+    for stage in &mut plan.stages {
+        stage.branches = branches(nodes, &readers, stage.head);
+    }
+    plan
+}
+
+fn branches(nodes: &[Node], readers: &[Vec<(Tip, NodeId, usize)>], node: NodeId) -> Branches {
+    let mut found = Branches::default();
+    for &(tip, reader, input) in &readers[node] {
+        let step = match nodes[reader].kind {
+            Kind::Row(_) => Step::Fused(reader, branches(nodes, readers, reader)),
+            _ => Step::Send { to: reader, input },
+        };
+        if tip.aside {
+            found.aside.push(step)
+        } else {
+            found.main.push(step)
+        }
+    }
+    found
+}
+
+/// Goes backwards through the nodes, with the fields that are read after each.
+fn edges(pipeline: &Pipeline) -> Vec<Vec<Shape>> {
+    let mut read_after = vec![BTreeSet::new(); pipeline.nodes.len()];
+    let mut edges = vec![Vec::new(); pipeline.nodes.len()];
+    for (id, node) in pipeline.nodes.iter().enumerate().rev() {
+        let mut live = std::mem::take(&mut read_after[id]);
+        if let Kind::Row(row) | Kind::Scan { step: row, .. } | Kind::ForEach(row) = &node.kind {
+            live.retain(|field| !row.makes().contains(field));
+            live.extend(row.reads().iter().map(|field| field.id));
+        }
+        edges[id] = shapes(&node.kind, &live);
+        for (input, tip) in node.inputs.iter().enumerate() {
+            let read = &mut read_after[tip.node];
+            read.extend(edges[id].get(input).map_or_else(|| live.iter().copied().collect(), Shape::fields));
+            if let Kind::Repartition(Routing::Chosen(closure, _)) = &node.kind {
+                read.extend(closure.reads().iter().map(|field| field.id));
+            }
+        }
+    }
+    edges
+}
+
+/// The rows that a node of this kind is sent, if the fields `live` are needed in its stage.
+fn shapes(kind: &Kind, live: &BTreeSet<FieldId>) -> Vec<Shape> {
+    let besides = |taken: &[&[Use]]| {
+        let rest = live.iter().filter(|id| !taken.iter().copied().flatten().any(|field| field.id == **id));
+        Shape::of(rest.copied(), Shape::Field)
+    };
+    let keyed =
+        |keys: &[Use], rest| vec![Shape::Tuple(vec![Shape::of(keys.iter().cloned(), Shape::Key), rest])];
+    match kind {
+        Kind::Missing | Kind::Spout { .. } | Kind::Row(_) => Vec::new(),
+        Kind::Repartition(Routing::ByKey(keys)) | Kind::Scan { keys, .. } => keyed(keys, besides(&[keys])),
+        Kind::Repartition(_) | Kind::ForEach(_) => vec![besides(&[])],
+        Kind::Merge(fields) => {
+            let side = |side: usize| {
+                Shape::of(fields.iter().filter(|ids| live.contains(&ids[2])), |ids| Shape::Field(ids[side]))
+            };
+            vec![side(0), side(1), side(2)]
+        }
+        Kind::Aggregate { keys, aggregators, .. } | Kind::Persistent { keys, aggregators, .. } => keyed(
+            keys,
+            Shape::of(aggregators, |aggregator| Shape::of(aggregator.inputs.clone(), Shape::Named)),
+        ),
+        Kind::Select { keys, by, selection, .. } => {
+            let role = if matches!(selection, Selection::Distinct) { Shape::Key } else { Shape::Order };
+            keyed(keys, Shape::Tuple(vec![Shape::of(by.clone(), role), besides(&[keys, by])]))
+        }
+        Kind::Sink { fields, .. } => {
+            vec![Shape::Tuple(fields.iter().map(|field| Shape::Field(field.id)).collect())]
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Collects the user's mistakes, so that one build reports them all.
+
+use proc_macro2::{Span, TokenTree};
+
+/// A stretch of the user's source. Stable Rust cannot join spans, so this keeps both ends.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub first: Span,
+    pub last: Span,
+}
+
+impl Extent {
+    /// The extent of `tokens`, or `fallback` if there are none.
+    pub fn of(tokens: &[TokenTree], fallback: Span) -> Self {
+        let span = |token: Option<&TokenTree>| token.map_or(fallback, TokenTree::span);
+        Self { first: span(tokens.first()), last: span(tokens.last()) }
+    }
+}
+
+impl From<Span> for Extent {
+    fn from(span: Span) -> Self {
+        Self { first: span, last: span }
+    }
+}
+
+#[derive(Debug)]
+pub struct Mistake {
+    pub at: Extent,
+    pub message: String,
+}
+
+impl Mistake {
+    pub fn new(at: impl Into<Extent>, message: impl Into<String>) -> Self {
+        Self { at: at.into(), message: message.into() }
+    }
+}
+
+#[derive(Default)]
+pub struct Report {
+    mistakes: Vec<Mistake>,
+}
+
+impl Report {
+    pub fn add(&mut self, mistake: Mistake) {
+        self.mistakes.push(mistake);
+    }
+
+    pub fn error(&mut self, at: impl Into<Extent>, message: impl Into<String>) {
+        self.add(Mistake::new(at, message));
+    }
+
+    pub fn len(&self) -> usize {
+        self.mistakes.len()
+    }
+
+    /// Forgets the mistakes after the first `len`: they were echoes of an earlier one.
+    pub fn truncate(&mut self, len: usize) {
+        self.mistakes.truncate(len);
+    }
+
+    /// The mistakes in the order of the source.
+    pub fn into_mistakes(mut self) -> Vec<Mistake> {
+        self.mistakes.sort_by_key(|mistake| mistake.at.first.start());
+        self.mistakes
+    }
+}

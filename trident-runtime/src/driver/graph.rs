@@ -1,0 +1,211 @@
+//! The graph that generated code builds, and its life from the first `prepare` to the last `cleanup`.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use super::control::Run;
+use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
+use super::schedule::{Failure, Schedule, StageShape};
+use super::threads::{self, Reader};
+use crate::context::Context;
+use crate::error::{Error, Operation, Result};
+use crate::fault::{Fault, Flow, OpId, contain};
+use crate::report::Report;
+use crate::topology::Launch;
+
+/// The most tasks that a stage may have, and the most partitions of all spouts: each may need a thread.
+pub(crate) const MAX_TASKS: usize = 1024;
+
+/// A stage's first operation, and how many tasks run it.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub op: OpId,
+    pub tasks: usize,
+}
+
+/// A topology's operations and settings: what is known before its stages are built.
+pub struct Layout {
+    launch: Launch,
+    operations: Vec<Operation>,
+}
+
+impl Layout {
+    /// `operations` has each one's kind and line, in the order of their ids.
+    pub fn new(launch: Launch, file: &'static str, operations: &[(&'static str, u32)]) -> Self {
+        let operations = operations.iter().map(|&(kind, line)| Operation { kind, name: None, file, line });
+        Self { launch, operations: operations.collect() }
+    }
+
+    pub fn name(mut self, op: OpId, name: String) -> Self {
+        self.operations[op].name = Some(name);
+        self
+    }
+
+    /// The number of tasks of a stage with these hints.
+    pub fn tasks(&self, hints: &[(OpId, usize)]) -> Result<usize> {
+        if let Some(&(op, hint)) = hints.iter().find(|(_, hint)| !(1..=MAX_TASKS).contains(hint)) {
+            let fault = Fault::new(format!("a stage runs on 1 to {MAX_TASKS} tasks, but the hint is {hint}"));
+            return Err(self.error(Failure::outside_batches(fault.within(op))));
+        }
+        Ok(hints.iter().map(|&(_, hint)| hint).max().unwrap_or(self.launch.settings.parallelism))
+    }
+
+    fn error(&self, failure: Failure) -> Error {
+        let (op, reason) = failure.fault.into_parts();
+        Error::at(op.map(|op| self.operations[op].clone()), failure.batch, reason)
+    }
+}
+
+/// Builds the stages of one run, upstream ones first. The first failure is kept for [`Graph::run`].
+pub struct Graph<'a> {
+    layout: Layout,
+    run: Run,
+    started: Instant,
+    shapes: Vec<StageShape>,
+    tasks: Vec<Vec<Box<dyn Task + 'a>>>,
+    /// Each spout partition, and the stage that it feeds.
+    readers: Vec<(usize, Box<dyn Reader<'a> + 'a>)>,
+    publishers: Vec<Publisher<'a>>,
+    /// For each stage, whether a spout that never ends feeds it.
+    endless: Vec<bool>,
+    fault: Option<Fault>,
+}
+
+type Opener<'o, 'a> = &'o mut dyn FnMut(&Step<'_>) -> Flow<Box<dyn Task + 'a>>;
+
+impl<'a> Graph<'a> {
+    pub fn new(layout: Layout) -> Self {
+        let (control, retry) = (layout.launch.control.clone(), layout.launch.settings.retry);
+        Self {
+            layout,
+            run: Run { control, retry, retries: AtomicU64::new(0), rows: AtomicU64::new(0) },
+            started: Instant::now(),
+            shapes: Vec::new(),
+            tasks: Vec::new(),
+            readers: Vec::new(),
+            publishers: Vec::new(),
+            endless: Vec::new(),
+            fault: None,
+        }
+    }
+
+    /// Adds a stage that reads the stages `upstream`. If it `rotates`, its first task changes with the batch.
+    pub fn stage<P: Part<Task: 'a> + 'a>(
+        &mut self,
+        place: Place,
+        upstream: &[usize],
+        rotates: bool,
+        mut parts: P,
+        body: &'a (impl Fn(&mut P::Task, &Step<'_>) -> Flow + Sync),
+    ) {
+        let hooks = self.register(&mut |hooks| parts.register(hooks));
+        self.add(place, upstream.to_vec(), rotates, hooks, &mut |step| {
+            Ok(Box::new(Assembled { parts: parts.open(step)?, body }))
+        });
+    }
+
+    /// Adds the last stage, where `for_each` and the sinks run once all others have finished the batch.
+    pub fn commit<P: Part<Task: 'a>>(
+        &mut self,
+        mut parts: P,
+        body: impl FnMut(&mut P::Task, &Step<'_>) -> Flow + Send + 'a,
+    ) {
+        let mut body = Some(body);
+        let upstream = (0..self.shapes.len()).collect();
+        self.add(Place { op: 0, tasks: 1 }, upstream, false, Hooks::default(), &mut |step| {
+            Ok(Box::new(Assembled {
+                parts: parts.open(step)?,
+                body: body.take().expect("there is one task"),
+            }))
+        });
+    }
+
+    fn register(&mut self, register: &mut dyn FnMut(&mut Hooks<'a>) -> Flow) -> Hooks<'a> {
+        let mut hooks = Hooks::default();
+        if self.fault.is_none() {
+            self.fault = contain(|| register(&mut hooks)).err();
+        }
+        hooks
+    }
+
+    fn add(
+        &mut self,
+        place: Place,
+        upstream: Vec<usize>,
+        rotates: bool,
+        hooks: Hooks<'a>,
+        open: Opener<'_, 'a>,
+    ) {
+        let stage = self.shapes.len();
+        let endless = hooks.readers.iter().any(|reader| reader.manner().endless)
+            || upstream.iter().any(|&before| self.endless[before]);
+        if let (true, Some(op)) = (endless, hooks.awaits_end) {
+            let reason = "it waits for the end of the input, but a spout before it never ends; use a window";
+            self.fault.get_or_insert(Fault::new(reason).within(op));
+        }
+        self.readers.extend(hooks.readers.into_iter().map(|reader| (stage, reader)));
+        if self.readers.len() > MAX_TASKS {
+            let reason = format!("a topology reads at most {MAX_TASKS} spout partitions");
+            self.fault.get_or_insert(Fault::new(reason).within(place.op));
+        }
+
+        let mut tasks = Vec::new();
+        while tasks.len() < place.tasks && self.fault.is_none() {
+            match contain(|| open(&outside_batches(&self.run, tasks.len(), place.tasks))) {
+                Ok(task) => tasks.push(task),
+                Err(fault) => self.fault = Some(fault.within(place.op)),
+            }
+        }
+        self.tasks.push(tasks);
+        self.endless.push(endless);
+        self.publishers.extend(hooks.publishers);
+        self.shapes.push(StageShape { place, upstream, rotates, awaits_end: hooks.awaits_end.is_some() });
+    }
+
+    /// Runs until the input has ended or something has failed. No thread outlives the call.
+    pub fn run(self) -> Result<Report> {
+        let Self { mut layout, run, started, shapes, mut tasks, readers, publishers, fault, .. } = self;
+        let places: Vec<Place> = shapes.iter().map(|shape| shape.place).collect();
+        let (mut failure, batches) = match fault {
+            Some(fault) => (Some(Failure::outside_batches(fault)), 0),
+            None => {
+                let manners = readers.iter().map(|(stage, reader)| (*stage, reader.manner()));
+                let schedule = Schedule::new(shapes, manners, layout.launch.settings.max_pending);
+                let readers = readers.into_iter().map(|(_, reader)| reader).collect();
+                threads::drive(schedule, &mut tasks, readers, publishers, &run, &mut || {
+                    layout.launch.announce()
+                })
+            }
+        };
+        for (place, tasks) in places.iter().zip(tasks) {
+            for (index, mut task) in tasks.into_iter().enumerate() {
+                let step = outside_batches(&run, index, place.tasks);
+                let closed = contain(|| task.close(&step));
+                if let Err(fault) = closed.and(contain(|| Ok(drop(task)))) {
+                    failure.get_or_insert(Failure::outside_batches(fault.within(place.op)));
+                }
+            }
+        }
+        match failure {
+            Some(failure) => Err(layout.error(failure)),
+            None => Ok(Report {
+                batches,
+                rows: run.rows.load(Ordering::Relaxed),
+                retries: run.retries.load(Ordering::Relaxed),
+                elapsed: started.elapsed(),
+            }),
+        }
+    }
+}
+
+fn outside_batches(run: &Run, task: usize, tasks: usize) -> Step<'_> {
+    Step { context: Context::new(task, tasks, 0), rank: task, active: false, ending: false, run }
+}
+
+/// Gives a stage's closure its signature before the rest of the stage's parts exist.
+pub fn stage_body<Head: Part, Rest, Body>(_head: &Head, body: Body) -> Body
+where
+    Body: Fn(&mut (Head::Task, Rest), &Step<'_>) -> Flow,
+{
+    body
+}

@@ -1,0 +1,13 @@
+//! Runs a graph of stages. Nothing here is generic over rows, so it is compiled once and not per pipeline.
+//!
+//! - [`graph`]: what generated code builds.
+//! - [`part`]: what a task is made of.
+//! - [`schedule`]: which task may run which batch; a state machine without threads.
+//! - [`threads`]: the workers and the readers that act on it.
+//! - [`control`]: the flags that stop a run.
+
+pub(crate) mod control;
+pub(crate) mod graph;
+pub(crate) mod part;
+pub(crate) mod schedule;
+pub(crate) mod threads;

@@ -1,0 +1,148 @@
+//! What a task is made of.
+//!
+//! A stage is a list of parts (the head that brings its rows, its bolts, the inlets of the stages that it
+//! feeds) and one generated closure that joins them. Each task opens its own instance of every part. Parts
+//! know nothing of threads: a task is told "do batch n", on whichever thread is free.
+
+use super::control::Run;
+use super::threads::Reader;
+use crate::context::Context;
+use crate::fault::{Flow, OpId, contain};
+
+/// One task's turn at one batch.
+pub struct Step<'a> {
+    pub(crate) context: Context,
+    /// The task's place in the order of this batch's rows. It is the task's index, unless the stage rotates.
+    pub(crate) rank: usize,
+    /// Whether a spout that feeds this stage had a batch, even an empty one.
+    pub(crate) active: bool,
+    /// Whether this is the batch in which the last of those spouts ended.
+    pub(crate) ending: bool,
+    pub(crate) run: &'a Run,
+}
+
+impl Step<'_> {
+    #[inline]
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The context of a `partition` closure.
+    #[inline]
+    pub fn aimed_at(&self, targets: usize) -> Context {
+        Context { targets, ..self.context }
+    }
+}
+
+/// Makes a batch's changes to a state visible, once every sink has that batch.
+pub(crate) type Publisher<'a> = Box<dyn FnMut(u64) + Send + 'a>;
+
+/// What a stage's parts ask of the driver.
+#[derive(Default)]
+pub struct Hooks<'a> {
+    pub(crate) readers: Vec<Box<dyn Reader<'a> + 'a>>,
+    pub(crate) publishers: Vec<Publisher<'a>>,
+    /// The `whole_input` that holds this stage's output back until its input ends.
+    pub(crate) awaits_end: Option<OpId>,
+}
+
+/// A piece of a stage.
+pub trait Part {
+    type Task: TaskPart;
+
+    /// Called once, before any task opens.
+    fn register<'a>(&mut self, _hooks: &mut Hooks<'a>) -> Flow
+    where
+        Self: 'a,
+    {
+        Ok(())
+    }
+
+    /// Called once for each task, in order, with batch 0.
+    fn open(&mut self, step: &Step<'_>) -> Flow<Self::Task>;
+}
+
+/// One task's instance of a [`Part`].
+pub trait TaskPart: Send {
+    /// Called after the last row of each batch.
+    fn flush(&mut self, _step: &Step<'_>) -> Flow {
+        Ok(())
+    }
+
+    /// Called once, after the last batch, whether the run succeeded or not.
+    fn close(&mut self, _step: &Step<'_>) -> Flow {
+        Ok(())
+    }
+}
+
+impl Part for () {
+    type Task = ();
+
+    fn open(&mut self, _step: &Step<'_>) -> Flow {
+        Ok(())
+    }
+}
+
+impl TaskPart for () {}
+
+impl<A: Part, B: Part> Part for (A, B) {
+    type Task = (A::Task, B::Task);
+
+    fn register<'a>(&mut self, hooks: &mut Hooks<'a>) -> Flow
+    where
+        Self: 'a,
+    {
+        self.0.register(hooks)?;
+        self.1.register(hooks)
+    }
+
+    fn open(&mut self, step: &Step<'_>) -> Flow<Self::Task> {
+        let mut first = self.0.open(step)?;
+        match contain(|| self.1.open(step)) {
+            Ok(second) => Ok((first, second)),
+            Err(fault) => {
+                // What has been prepared is cleaned up; the first failure is the one to report.
+                let _ = contain(|| first.close(step));
+                Err(fault)
+            }
+        }
+    }
+}
+
+impl<A: TaskPart, B: TaskPart> TaskPart for (A, B) {
+    fn flush(&mut self, step: &Step<'_>) -> Flow {
+        self.0.flush(step)?;
+        self.1.flush(step)
+    }
+
+    fn close(&mut self, step: &Step<'_>) -> Flow {
+        let first = contain(|| self.0.close(step));
+        first.and(contain(|| self.1.close(step)))
+    }
+}
+
+/// A task with its types erased: the one dynamic call per task and batch.
+pub(crate) trait Task: Send {
+    fn run(&mut self, step: &Step<'_>) -> Flow;
+    fn close(&mut self, step: &Step<'_>) -> Flow;
+}
+
+/// A task's parts, and the generated closure that joins them.
+pub(crate) struct Assembled<Parts, Body> {
+    pub parts: Parts,
+    pub body: Body,
+}
+
+impl<Parts: TaskPart, Body> Task for Assembled<Parts, Body>
+where
+    Body: FnMut(&mut Parts, &Step<'_>) -> Flow + Send,
+{
+    fn run(&mut self, step: &Step<'_>) -> Flow {
+        (self.body)(&mut self.parts, step)?;
+        self.parts.flush(step)
+    }
+
+    fn close(&mut self, step: &Step<'_>) -> Flow {
+        self.parts.close(step)
+    }
+}

@@ -1,0 +1,358 @@
+//! Decides when a batch is cut and which task may run it. It knows nothing of threads or rows.
+//!
+//! - A task runs its batches in order, each once every stage upstream has finished it.
+//! - The last stage reads all others; a batch is committed when that stage has finished it.
+//! - At most `max_pending` batches are uncommitted. That is the only back-pressure: no task ever waits to
+//!   send, so no shape of graph can deadlock.
+//! - When batch n fails, the batches before it still commit, and nothing more of n or later is started.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use super::graph::Place;
+use crate::fault::Fault;
+use crate::spout::source::Manner;
+
+pub(crate) struct StageShape {
+    pub place: Place,
+    /// Earlier stages; none for a spout's.
+    pub upstream: Vec<usize>,
+    pub rotates: bool,
+    pub awaits_end: bool,
+}
+
+/// One task's turn at one batch. Older batches sort first, so they commit sooner and free their buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Job {
+    pub batch: u64,
+    pub stage: usize,
+    pub rank: usize,
+    pub task: usize,
+    pub active: bool,
+    pub ending: bool,
+}
+
+pub(crate) struct Failure {
+    pub fault: Fault,
+    pub batch: Option<u64>,
+}
+
+impl Failure {
+    pub fn outside_batches(fault: Fault) -> Self {
+        Self { fault, batch: None }
+    }
+}
+
+/// Delivers a block that has been read, once its batch has a number.
+pub(crate) type Offer<'a> = Box<dyn FnOnce(u64) + Send + 'a>;
+
+pub(crate) enum Supply<'a> {
+    /// An answer is on its way.
+    Reading,
+    Idle,
+    Offered(Offer<'a>),
+    /// It has ended, and no batch has said so yet.
+    Ending,
+    Ended,
+}
+
+/// What a reader is to do next.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    Ack,
+    Read,
+    Wait,
+    Quit,
+}
+
+struct ReaderState<'a> {
+    stage: usize,
+    manner: Manner,
+    supply: Supply<'a>,
+    uncommitted: usize,
+    unacked: usize,
+    /// Whether it was last told to wait.
+    waiting: bool,
+}
+
+struct StageState {
+    shape: StageShape,
+    downstream: Vec<usize>,
+    /// For each task, the last batch that it finished.
+    finished: Vec<u64>,
+    ended: bool,
+}
+
+/// One stage's progress in one batch.
+struct Progress {
+    upstream_left: usize,
+    tasks_left: usize,
+    active: bool,
+    ending: bool,
+}
+
+struct Batch {
+    stages: Vec<Progress>,
+    /// The readers whose blocks it holds.
+    readers: Vec<usize>,
+}
+
+pub(crate) struct Schedule<'a> {
+    stages: Vec<StageState>,
+    readers: Vec<ReaderState<'a>>,
+    max_pending: usize,
+    committed: u64,
+    /// The batches after `committed`, in order.
+    pending: VecDeque<Batch>,
+    ready: BinaryHeap<Reverse<Job>>,
+    running: usize,
+    /// The first failure in the order of jobs, so that the same input reports the same error.
+    failure: Option<((u64, usize, usize), Failure)>,
+    /// Readers that may have a new order.
+    pub to_wake: Vec<usize>,
+    /// Committed batches that held input.
+    pub input_batches: u64,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn new(
+        shapes: Vec<StageShape>,
+        readers: impl Iterator<Item = (usize, Manner)>,
+        max_pending: usize,
+    ) -> Self {
+        let mut stages: Vec<StageState> = Vec::new();
+        for (stage, shape) in shapes.into_iter().enumerate() {
+            shape.upstream.iter().for_each(|&before| stages[before].downstream.push(stage));
+            let finished = vec![0; shape.place.tasks];
+            stages.push(StageState { shape, downstream: Vec::new(), finished, ended: false });
+        }
+        let readers = readers.map(|(stage, manner)| ReaderState {
+            stage,
+            manner,
+            supply: Supply::Reading,
+            uncommitted: 0,
+            unacked: 0,
+            waiting: false,
+        });
+        let mut schedule = Self {
+            stages,
+            readers: readers.collect(),
+            max_pending,
+            committed: 0,
+            pending: VecDeque::new(),
+            ready: BinaryHeap::new(),
+            running: 0,
+            failure: None,
+            to_wake: Vec::new(),
+            input_batches: 0,
+        };
+        schedule.cut();
+        schedule
+    }
+
+    pub fn places(&self) -> Vec<Place> {
+        self.stages.iter().map(|stage| stage.shape.place).collect()
+    }
+
+    pub fn order(&mut self, reader: usize) -> Order {
+        let (failed, has_room, settled) = (self.failure.is_some(), self.has_room(), self.is_settled());
+        let reader = &mut self.readers[reader];
+        let order = if reader.unacked > 0 {
+            reader.unacked -= 1;
+            Order::Ack
+        } else if failed || matches!(reader.supply, Supply::Ending | Supply::Ended) {
+            let acks_to_come = reader.manner.acks && reader.uncommitted > 0 && !(failed && settled);
+            if acks_to_come { Order::Wait } else { Order::Quit }
+        } else if has_room && !matches!(reader.supply, Supply::Offered(_)) {
+            Order::Read
+        } else {
+            Order::Wait
+        };
+        reader.waiting = order == Order::Wait;
+        order
+    }
+
+    pub fn supply(&mut self, reader: usize, supply: Supply<'a>) {
+        self.readers[reader].supply = supply;
+        self.cut();
+    }
+
+    fn has_room(&self) -> bool {
+        self.pending.len() < self.max_pending
+    }
+
+    fn next_batch(&self) -> u64 {
+        self.committed + self.pending.len() as u64 + 1
+    }
+
+    /// Starts a batch if there is room and a reason for one.
+    fn cut(&mut self) {
+        if self.failure.is_some() || !self.has_room() {
+            return;
+        }
+        // Spouts that are not live go in step, so that batch n holds the nth batch of each.
+        let in_step = !self
+            .readers
+            .iter()
+            .any(|reader| !reader.manner.live && matches!(reader.supply, Supply::Reading));
+        let id = self.next_batch();
+        let mut active = vec![false; self.stages.len()];
+        let mut ended = vec![true; self.stages.len()];
+        let mut readers = Vec::new();
+        for (index, reader) in self.readers.iter_mut().enumerate() {
+            if in_step || reader.manner.live {
+                reader.supply = match std::mem::replace(&mut reader.supply, Supply::Reading) {
+                    Supply::Offered(deliver) => {
+                        deliver(id);
+                        active[reader.stage] = true;
+                        reader.uncommitted += 1;
+                        readers.push(index);
+                        Supply::Reading
+                    }
+                    Supply::Ending => Supply::Ended,
+                    other => other,
+                };
+            }
+            ended[reader.stage] &= matches!(reader.supply, Supply::Ended);
+        }
+
+        let mut due = !readers.is_empty();
+        let mut stages = Vec::with_capacity(self.stages.len());
+        for (index, stage) in self.stages.iter_mut().enumerate() {
+            let upstream = &stage.shape.upstream;
+            active[index] |= upstream.iter().any(|&before| active[before]);
+            ended[index] &= upstream.iter().all(|&before| ended[before]);
+            let ending = ended[index] && !stage.ended;
+            stage.ended = ended[index];
+            due |= ending && stage.shape.awaits_end;
+            let (upstream_left, tasks_left) = (upstream.len(), stage.shape.place.tasks);
+            stages.push(Progress { upstream_left, tasks_left, active: active[index], ending });
+        }
+        if due {
+            self.pending.push_back(Batch { stages, readers });
+            (0..self.stages.len()).for_each(|stage| self.release_stage(id, stage));
+            self.wake_readers();
+        }
+    }
+
+    fn wake_readers(&mut self) {
+        let anything_goes = self.has_room() || self.failure.is_some();
+        for (index, reader) in self.readers.iter_mut().enumerate() {
+            if reader.unacked > 0 || (reader.waiting && anything_goes) {
+                reader.waiting = false;
+                self.to_wake.push(index);
+            }
+        }
+    }
+
+    fn progress(&mut self, batch: u64, stage: usize) -> Option<&mut Progress> {
+        Some(&mut self.pending.get_mut((batch - self.committed - 1) as usize)?.stages[stage])
+    }
+
+    fn release_stage(&mut self, batch: u64, stage: usize) {
+        (0..self.stages[stage].finished.len()).for_each(|task| self.release(batch, stage, task));
+    }
+
+    /// Queues the job if both its input and its task are ready. Whichever is ready last calls this.
+    fn release(&mut self, batch: u64, stage: usize, task: usize) {
+        let StageState { shape, finished, .. } = &self.stages[stage];
+        if finished[task] + 1 != batch || self.is_doomed(batch) {
+            return;
+        }
+        let tasks = finished.len();
+        let first = if shape.rotates { ((batch - 1) % tasks as u64) as usize } else { 0 };
+        if let Some(&mut Progress { upstream_left: 0, active, ending, .. }) = self.progress(batch, stage) {
+            let rank = (task + tasks - first) % tasks;
+            self.ready.push(Reverse(Job { batch, stage, rank, task, active, ending }));
+        }
+    }
+
+    fn is_doomed(&self, batch: u64) -> bool {
+        self.failure.as_ref().is_some_and(|((failed, ..), _)| batch >= *failed)
+    }
+
+    pub fn ready_jobs(&self) -> usize {
+        self.ready.len()
+    }
+
+    pub fn take_job(&mut self) -> Option<Job> {
+        let Reverse(job) = self.ready.pop()?;
+        self.running += 1;
+        Some(job)
+    }
+
+    pub fn finish(&mut self, job: Job, result: Result<(), Fault>) {
+        let Job { batch, stage, rank, task, .. } = job;
+        self.running -= 1;
+        if let Err(fault) = result {
+            return self.fail((batch, stage, rank), Failure { fault, batch: Some(batch) });
+        }
+        self.stages[stage].finished[task] = batch;
+        self.release(batch + 1, stage, task);
+
+        let progress = self.progress(batch, stage).expect("a running batch is pending");
+        progress.tasks_left -= 1;
+        if progress.tasks_left > 0 {
+            return;
+        }
+        for index in 0..self.stages[stage].downstream.len() {
+            let next = self.stages[stage].downstream[index];
+            self.progress(batch, next).expect("a running batch is pending").upstream_left -= 1;
+            self.release_stage(batch, next);
+        }
+        if stage + 1 == self.stages.len() {
+            self.commit();
+        }
+    }
+
+    fn commit(&mut self) {
+        let batch = self.pending.pop_front().expect("a running batch is pending");
+        self.committed += 1;
+        self.input_batches += u64::from(!batch.readers.is_empty());
+        for index in batch.readers {
+            let reader = &mut self.readers[index];
+            reader.uncommitted -= 1;
+            reader.unacked += usize::from(reader.manner.acks);
+        }
+        self.cut();
+        self.wake_readers();
+    }
+
+    /// A spout has failed. What it gave before still commits.
+    pub fn fail_reading(&mut self, fault: Fault) {
+        let batch = self.next_batch();
+        self.fail((batch, 0, 0), Failure { fault, batch: Some(batch) });
+    }
+
+    /// Something failed that belongs to no batch. The batches under way still commit.
+    pub fn fail_outside_batches(&mut self, fault: Fault) {
+        self.fail((self.next_batch(), usize::MAX, 0), Failure::outside_batches(fault));
+    }
+
+    fn fail(&mut self, at: (u64, usize, usize), failure: Failure) {
+        if self.failure.as_ref().is_none_or(|(earlier, _)| at < *earlier) {
+            self.failure = Some((at, failure));
+            // Jobs that sort before the failed one still run: they may fail too, and come first.
+            self.ready.retain(|Reverse(job)| (job.batch, job.stage, job.rank) < at);
+        }
+        self.wake_readers();
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    fn is_settled(&self) -> bool {
+        self.running == 0 && self.ready.is_empty()
+    }
+
+    /// Whether no job is left or will ever come.
+    pub fn is_over(&self) -> bool {
+        self.is_settled()
+            && (self.has_failed() || self.readers.iter().all(|reader| matches!(reader.supply, Supply::Ended)))
+    }
+
+    pub fn take_failure(&mut self) -> Option<Failure> {
+        self.failure.take().map(|(_, failure)| failure)
+    }
+}

@@ -1,0 +1,273 @@
+//! The threads of a run: one reader for each spout partition, and workers for the tasks.
+//!
+//! A task is not tied to a thread. A worker that finishes a job takes the next one itself, so a small batch
+//! passes through every stage without a hand-over. A job never waits for a worker: if none is idle, another
+//! starts, so there are at most as many as tasks and a task that blocks holds up no other. Idle threads sleep.
+
+use std::sync::{Condvar, Mutex, MutexGuard};
+use std::thread::{Builder, Scope, ScopedJoinHandle};
+
+use crossbeam_channel::Receiver;
+
+use super::control::{Alarm, Run};
+use super::graph::Place;
+use super::part::{Publisher, Step, Task};
+use super::schedule::{Failure, Job, Order, Schedule, Supply};
+use crate::context::Context;
+use crate::fault::{Fault, Flow, OpId, contain, within};
+use crate::spout::source::{Manner, Pump};
+use crate::sync::{lock, unpoisoned};
+
+/// What a reader needs to wait and to be woken.
+pub(crate) struct Line<'r> {
+    pub run: &'r Run,
+    pub alarm: Alarm,
+    pub ringing: Receiver<()>,
+}
+
+/// A spout partition with its types erased.
+pub(crate) trait Reader<'a>: Send {
+    fn op(&self) -> OpId;
+    fn manner(&self) -> Manner;
+    fn open(&mut self, line: &Line<'_>) -> Flow<Option<Pump<'a>>>;
+    fn read(&mut self, line: &Line<'_>) -> Flow<Supply<'a>>;
+    fn ack(&mut self, line: &Line<'_>) -> Flow;
+    fn close(&mut self, line: &Line<'_>) -> Flow;
+}
+
+struct Pool<'a> {
+    schedule: Schedule<'a>,
+    workers: usize,
+    /// Workers that wait and have not been called.
+    sleeping: usize,
+    /// Workers that have been called or started, and have not yet looked for a job.
+    called: usize,
+    /// Calls that no sleeping worker has answered yet.
+    calls: usize,
+}
+
+struct Shared<'r, 'a> {
+    pool: Mutex<Pool<'a>>,
+    call: Condvar,
+    places: Vec<Place>,
+    /// Never contended: the schedule gives a task one job at a time.
+    tasks: Vec<Vec<Mutex<&'r mut (dyn Task + 'a)>>>,
+    publishers: Mutex<Vec<Publisher<'a>>>,
+    lines: Vec<Line<'r>>,
+    run: &'r Run,
+}
+
+/// The threads that one thread has started, and joins before it ends.
+struct Crew<'scope, 'env> {
+    scope: &'scope Scope<'scope, 'env>,
+    started: Vec<ScopedJoinHandle<'scope, ()>>,
+}
+
+impl<'scope, 'env> Crew<'scope, 'env> {
+    fn start(&mut self, name: &str, run: &'scope Run, work: impl FnOnce(&mut Self) + Send + 'scope) -> Flow {
+        let scope = self.scope;
+        let thread = Builder::new().name(name.into()).spawn_scoped(scope, move || {
+            run.control.employ_this_thread();
+            work(&mut Crew { scope, started: Vec::new() });
+        });
+        self.started.push(thread.map_err(|error| Fault::new(format!("cannot start a thread: {error}")))?);
+        Ok(())
+    }
+}
+
+impl Drop for Crew<'_, '_> {
+    fn drop(&mut self) {
+        for thread in self.started.drain(..) {
+            // User code is contained, so this is a fault of our own.
+            if let Err(panic) = thread.join() {
+                std::panic::resume_unwind(panic);
+            }
+        }
+    }
+}
+
+/// Opens the spouts, calls `announce`, and runs the schedule to its end, with this thread as a worker.
+/// Returns the failure, if any, and the number of batches of input that were committed.
+pub(crate) fn drive<'a>(
+    schedule: Schedule<'a>,
+    tasks: &mut [Vec<Box<dyn Task + 'a>>],
+    readers: Vec<Box<dyn Reader<'a> + 'a>>,
+    publishers: Vec<Publisher<'a>>,
+    run: &Run,
+    announce: &mut dyn FnMut(),
+) -> (Option<Failure>, u64) {
+    let lines =
+        readers.iter().map(|_| run.control.alarm()).map(|(alarm, ringing)| Line { run, alarm, ringing });
+    let shared = &Shared {
+        places: schedule.places(),
+        pool: Mutex::new(Pool { schedule, workers: 1, sleeping: 0, called: 1, calls: 0 }),
+        call: Condvar::new(),
+        tasks: tasks
+            .iter_mut()
+            .map(|stage| stage.iter_mut().map(|task| Mutex::new(&mut **task)).collect())
+            .collect(),
+        publishers: Mutex::new(publishers),
+        lines: lines.collect(),
+        run,
+    };
+    std::thread::scope(|scope| {
+        let mut crew = Crew { scope, started: Vec::new() };
+        match shared.start_readers(readers, &mut crew) {
+            Ok(()) => announce(),
+            Err(fault) => shared.update(&mut crew, |schedule| schedule.fail_outside_batches(fault)),
+        }
+        shared.work(&mut crew);
+    });
+    let schedule = &mut lock(&shared.pool).schedule;
+    (schedule.take_failure(), schedule.input_batches)
+}
+
+impl<'a> Shared<'_, 'a> {
+    fn start_readers<'s>(&'s self, readers: Vec<Box<dyn Reader<'a> + 'a>>, crew: &mut Crew<'s, '_>) -> Flow {
+        // All open before any reads, so that a spout that cannot start leaves the others unread.
+        let mut opened = Vec::new();
+        let mut result = Ok(());
+        for (mut reader, line) in readers.into_iter().zip(&self.lines) {
+            match contain(|| within(reader.op(), || reader.open(line))) {
+                Ok(pump) => opened.push((reader, pump)),
+                Err(fault) => {
+                    result = Err(fault);
+                    break;
+                }
+            }
+        }
+        for (index, (mut reader, pump)) in opened.into_iter().enumerate() {
+            let op = reader.op();
+            if result.is_err() {
+                let _ = contain(|| reader.close(&self.lines[index]));
+                continue;
+            }
+            result = crew.start("trident-spout", self.run, move |crew| {
+                let pumping = pump.map_or(Ok(()), |pump| {
+                    crew.start("trident-pump", self.run, move |crew| self.pump(op, pump, crew))
+                });
+                self.read(index, reader, pumping, crew);
+            });
+        }
+        result
+    }
+
+    fn pump<'s>(&'s self, op: OpId, mut pump: Pump<'a>, crew: &mut Crew<'s, '_>) {
+        // Dropping the pump ends its spout, so a failure is recorded first and is not taken for the end.
+        if let Err(fault) = contain(|| within(op, || Ok(pump()))) {
+            self.update(crew, |schedule| schedule.fail_reading(fault));
+        }
+        if let Err(fault) = contain(|| within(op, || Ok(drop(pump)))) {
+            self.update(crew, |schedule| schedule.fail_outside_batches(fault));
+        }
+    }
+
+    fn read<'s>(
+        &'s self,
+        index: usize,
+        mut reader: Box<dyn Reader<'a> + 'a>,
+        mut result: Flow,
+        crew: &mut Crew<'s, '_>,
+    ) {
+        let (op, line) = (reader.op(), &self.lines[index]);
+        loop {
+            if let Err(fault) = std::mem::replace(&mut result, Ok(())) {
+                self.update(crew, |schedule| schedule.fail_reading(fault));
+            }
+            let order = lock(&self.pool).schedule.order(index);
+            match order {
+                Order::Read if self.run.control.is_stopping() && !reader.manner().drains => {
+                    self.update(crew, |schedule| schedule.supply(index, Supply::Ending));
+                }
+                Order::Read => {
+                    let supply = contain(|| within(op, || reader.read(line)));
+                    result =
+                        supply.map(|supply| self.update(crew, |schedule| schedule.supply(index, supply)));
+                }
+                Order::Ack => {
+                    if let Err(fault) = contain(|| within(op, || reader.ack(line))) {
+                        self.update(crew, |schedule| schedule.fail_outside_batches(fault));
+                        break;
+                    }
+                }
+                // The line holds a sender, so this cannot fail.
+                Order::Wait => drop(line.ringing.recv()),
+                Order::Quit => break,
+            }
+        }
+        let closed = contain(|| within(op, || reader.close(line)));
+        if let Err(fault) = closed.and(contain(|| within(op, || Ok(drop(reader))))) {
+            self.update(crew, |schedule| schedule.fail_outside_batches(fault));
+        }
+    }
+
+    fn work<'s>(&'s self, crew: &mut Crew<'s, '_>) {
+        let mut pool = lock(&self.pool);
+        pool.called -= 1;
+        loop {
+            if let Some(job) = pool.schedule.take_job() {
+                self.summon(pool, crew);
+                let result =
+                    contain(|| self.perform(job)).map_err(|fault| fault.within(self.places[job.stage].op));
+                pool = lock(&self.pool);
+                pool.schedule.finish(job, result);
+            } else if pool.schedule.is_over() {
+                return self.summon(pool, crew);
+            } else {
+                self.wake_readers(&mut pool.schedule);
+                pool.sleeping += 1;
+                pool = unpoisoned(self.call.wait_while(pool, |pool| pool.calls == 0));
+                pool.calls -= 1;
+                pool.called -= 1;
+            }
+        }
+    }
+
+    fn perform(&self, job: Job) -> Flow {
+        let Job { batch, stage, rank, task, active, ending } = job;
+        let context = Context::new(task, self.places[stage].tasks, batch);
+        lock(&self.tasks[stage][task]).run(&Step { context, rank, active, ending, run: self.run })?;
+        if stage + 1 == self.places.len() {
+            lock(&self.publishers).iter_mut().for_each(|publish| publish(batch));
+        }
+        Ok(())
+    }
+
+    /// Changes the schedule from outside a worker.
+    fn update<'s>(&'s self, crew: &mut Crew<'s, '_>, change: impl FnOnce(&mut Schedule<'a>)) {
+        let mut pool = lock(&self.pool);
+        change(&mut pool.schedule);
+        self.summon(pool, crew);
+    }
+
+    fn wake_readers(&self, schedule: &mut Schedule<'a>) {
+        schedule.to_wake.drain(..).for_each(|reader| self.lines[reader].alarm.ring());
+        if schedule.has_failed() {
+            self.run.control.stop();
+        }
+    }
+
+    /// Finds a worker for every job that is ready, or sends all home, and unlocks.
+    fn summon<'s>(&'s self, mut pool: MutexGuard<'_, Pool<'a>>, crew: &mut Crew<'s, '_>) {
+        self.wake_readers(&mut pool.schedule);
+        let wanted = match pool.schedule.is_over() {
+            true => pool.sleeping,
+            false => pool.schedule.ready_jobs().saturating_sub(pool.called),
+        };
+        let woken = wanted.min(pool.sleeping);
+        let most = self.places.iter().map(|place| place.tasks).sum::<usize>();
+        let hired = (wanted - woken).min(most - pool.workers);
+        pool.sleeping -= woken;
+        pool.calls += woken;
+        pool.workers += hired;
+        pool.called += woken + hired;
+        drop(pool);
+        (0..woken).for_each(|_| self.call.notify_one());
+        for _ in 0..hired {
+            if crew.start("trident-worker", self.run, |crew| self.work(crew)).is_err() {
+                // The workers that there are will get to the job.
+                lock(&self.pool).called -= 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Parcels on their way to a stage's tasks. Posting never blocks; `max_pending` bounds what can pile up.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use crate::driver::graph::Place;
+use crate::driver::part::{Part, Step, TaskPart};
+use crate::fault::{Flow, within};
+use crate::field::{Chunk, Kind};
+use crate::sync::lock;
+
+/// What one task sends another for one batch. Emptied ones are used again.
+pub trait Parcel: Default + Send + Sync {
+    fn is_empty(&self) -> bool;
+    fn clear(&mut self);
+}
+
+impl<R: Kind> Parcel for Chunk<R> {
+    fn is_empty(&self) -> bool {
+        self.is_empty()
+    }
+    fn clear(&mut self) {
+        self.clear();
+    }
+}
+
+impl<T: Send + Sync> Parcel for Vec<T> {
+    fn is_empty(&self) -> bool {
+        self.is_empty()
+    }
+    fn clear(&mut self) {
+        self.clear();
+    }
+}
+
+/// Which tasks get a sender's rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// Every task sees all parcels, and reads its own slice of the whole.
+    Slices,
+    Broadcast,
+    Global,
+    BatchGlobal,
+    /// The task with the sender's index.
+    Forward,
+    /// The sender fills one parcel for each task.
+    Addressed,
+}
+
+/// One task's contiguous part of something that several share.
+#[derive(Clone, Copy, Debug)]
+pub struct Share {
+    pub(crate) rank: usize,
+    pub(crate) tasks: usize,
+}
+
+impl Share {
+    pub(crate) const WHOLE: Self = Self { rank: 0, tasks: 1 };
+
+    /// This task's part of `0..len`. Parts differ by at most one in length, and the first are the longer.
+    #[inline]
+    pub fn of(self, len: usize) -> Range<usize> {
+        let start = |rank: usize| rank * (len / self.tasks) + rank.min(len % self.tasks);
+        start(self.rank)..start(self.rank + 1)
+    }
+}
+
+/// A parcel's place in the order of reading: its batch, which input of the stage it is, and its sender's rank.
+pub(crate) type Postmark = (u64, usize, usize);
+
+pub struct Mailbox<P> {
+    pub(crate) place: Place,
+    pub(crate) route: Route,
+    inboxes: Vec<Mutex<BTreeMap<Postmark, Arc<P>>>>,
+    spare: Mutex<Vec<P>>,
+}
+
+impl<P: Parcel> Mailbox<P> {
+    pub(crate) fn new(place: Place, route: Route) -> Arc<Self> {
+        let inboxes = (0..place.tasks).map(|_| Mutex::default()).collect();
+        Arc::new(Self { place, route, inboxes, spare: Mutex::default() })
+    }
+
+    pub(crate) fn fresh(&self) -> P {
+        lock(&self.spare).pop().unwrap_or_default()
+    }
+
+    /// The tasks that get the parcel with this index from the sender that runs `step`.
+    fn addressees(&self, step: &Step<'_>, index: usize) -> Range<usize> {
+        let only = |task: usize| task..task + 1;
+        match self.route {
+            Route::Slices | Route::Broadcast => 0..self.place.tasks,
+            Route::Global => only(0),
+            Route::BatchGlobal => only((step.context.batch % self.place.tasks as u64) as usize),
+            Route::Forward => only(step.context.task),
+            Route::Addressed => only(index),
+        }
+    }
+
+    /// Whether rows without a key would go to the task that runs `step`.
+    pub(crate) fn may_reach(&self, step: &Step<'_>) -> bool {
+        self.addressees(step, 0).contains(&step.context.task)
+    }
+
+    pub(crate) fn post(&self, tasks: Range<usize>, postmark: Postmark, parcel: P) {
+        let copies = std::iter::repeat_n(Arc::new(parcel), tasks.len());
+        for (inbox, parcel) in self.inboxes[tasks].iter().zip(copies) {
+            lock(inbox).insert(postmark, parcel);
+        }
+    }
+
+    /// This task's parcels of this batch, in order.
+    pub(crate) fn collect(&self, step: &Step<'_>) -> Vec<(Postmark, Arc<P>)> {
+        lock(&self.inboxes[step.context.task])
+            .extract_if(..(step.context.batch + 1, 0, 0), |_, _| true)
+            .collect()
+    }
+
+    /// Keeps the parcel's buffers, if no other task still reads it.
+    pub(crate) fn recycle(&self, parcel: Arc<P>) {
+        if let Some(parcel) = Arc::into_inner(parcel) {
+            self.keep(parcel);
+        }
+    }
+
+    pub(crate) fn keep(&self, mut parcel: P) {
+        parcel.clear();
+        lock(&self.spare).push(parcel);
+    }
+
+    /// Reads this task's parcels of this batch, in order, where each went to one task alone.
+    #[inline(always)]
+    pub(crate) fn take_each(&self, step: &Step<'_>, mut read: impl FnMut(&mut P) -> Flow) -> Flow {
+        for (_, parcel) in self.collect(step) {
+            let mut parcel = Arc::into_inner(parcel).expect("the parcel has one addressee");
+            read(&mut parcel)?;
+            self.keep(parcel);
+        }
+        Ok(())
+    }
+}
+
+/// The parcels that one task is filling.
+pub struct Outbox<P> {
+    pub(crate) mailbox: Arc<Mailbox<P>>,
+    input: usize,
+    /// One for each task if the route is addressed; otherwise one.
+    pub(crate) parcels: Vec<P>,
+}
+
+impl<P: Parcel> Outbox<P> {
+    pub(crate) fn new(mailbox: Arc<Mailbox<P>>, input: usize) -> Self {
+        let count = if mailbox.route == Route::Addressed { mailbox.place.tasks } else { 1 };
+        Self { mailbox, input, parcels: (0..count).map(|_| P::default()).collect() }
+    }
+}
+
+impl<P: Parcel> TaskPart for Outbox<P> {
+    fn flush(&mut self, step: &Step<'_>) -> Flow {
+        within(self.mailbox.place.op, || {
+            for (index, parcel) in
+                self.parcels.iter_mut().enumerate().filter(|(_, parcel)| !parcel.is_empty())
+            {
+                let addressees = self.mailbox.addressees(step, index);
+                let parcel = std::mem::replace(parcel, self.mailbox.fresh());
+                self.mailbox.post(addressees, (step.context.batch, self.input, step.rank), parcel);
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The part of a sending stage that leads to a mailbox. Each task fills it through an `O`.
+pub struct Inlet<P, O = Outbox<P>> {
+    mailbox: Arc<Mailbox<P>>,
+    input: usize,
+    outlet: PhantomData<fn() -> O>,
+}
+
+impl<P, O> Inlet<P, O> {
+    pub(crate) fn new(mailbox: &Arc<Mailbox<P>>, input: usize) -> Self {
+        Self { mailbox: mailbox.clone(), input, outlet: PhantomData }
+    }
+}
+
+impl<P: Parcel, O: TaskPart + From<Outbox<P>>> Part for Inlet<P, O> {
+    type Task = O;
+
+    fn open(&mut self, _step: &Step<'_>) -> Flow<O> {
+        Ok(Outbox::new(self.mailbox.clone(), self.input).into())
+    }
+}

@@ -1,0 +1,114 @@
+//! Ending a run from outside, and waiting for one in the background.
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use crate::driver::control::Control;
+use crate::error::{Error, Result};
+use crate::report::Report;
+
+/// Ends a topology's input. It can be cloned, and used from any thread, the topology's own too.
+///
+/// ```
+/// use trident::prelude::*;
+///
+/// let topology = trident! {
+///     spout ticks(n: u32) = FixedBatch::new(2, [1, 2, 3]).cycle();
+///     ticks.for_each(|n| println!("{n}"));
+/// };
+/// let stopper = topology.stopper();
+/// std::thread::spawn(move || stopper.stop());
+/// topology.run()?;
+/// # Ok::<(), trident::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Stopper(pub(crate) Arc<Control>);
+
+impl Stopper {
+    /// Ends the input and returns at once. Accepted rows are processed, and what waits for the end fires.
+    pub fn drain(&self) {
+        self.0.stop();
+    }
+
+    /// The same as [`drain`](Self::drain), for a topology that keeps nothing for a later run.
+    pub fn stop(&self) {
+        self.0.stop();
+    }
+}
+
+/// A topology that runs in the background. Dropping it stops the topology and waits for it.
+///
+/// ```
+/// use trident::prelude::*;
+///
+/// let (inbox, seen) = (Inbox::new(), State::new("seen"));
+/// let handle = trident! {
+///     spout users(name: String) = &inbox;
+///     users.group_by(name).persistent_aggregate(&seen, visits = Count());
+/// }
+/// .spawn()?;
+///
+/// inbox.send("ann")?;
+/// handle.drain();
+/// assert_eq!(handle.wait()?.rows, 1);
+/// assert_eq!(seen.get("ann"), Some(1));
+/// # Ok::<(), trident::Error>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "dropping the handle stops the topology"]
+pub struct Handle {
+    /// `None` once it has been waited for.
+    thread: Option<JoinHandle<Result<Report>>>,
+    stopper: Stopper,
+}
+
+impl Handle {
+    pub(crate) fn new(thread: JoinHandle<Result<Report>>, stopper: Stopper) -> Self {
+        Self { thread: Some(thread), stopper }
+    }
+
+    /// Blocks until the topology has ended.
+    ///
+    /// # Errors
+    ///
+    /// As [`Topology::run`](crate::Topology::run); also when called from the topology's own code.
+    pub fn wait(mut self) -> Result<Report> {
+        if self.stopper.0.employs_this_thread() {
+            return Err(Error::new("a topology cannot wait for itself"));
+        }
+        let thread = self.thread.take().expect("`wait` consumes the handle");
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    /// See [`Stopper::drain`].
+    pub fn drain(&self) {
+        self.stopper.drain();
+    }
+
+    /// See [`Stopper::stop`].
+    pub fn stop(&self) {
+        self.stopper.stop();
+    }
+
+    /// A token that outlives this handle.
+    pub fn stopper(&self) -> Stopper {
+        self.stopper.clone()
+    }
+
+    /// Whether the topology has ended, so that `wait` would not block.
+    pub fn is_finished(&self) -> bool {
+        self.thread.as_ref().is_none_or(JoinHandle::is_finished)
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        if let Some(thread) = self.thread.take() {
+            self.stopper.0.abandon();
+            if !self.stopper.0.employs_this_thread() {
+                // Whoever wants the result calls `wait`.
+                let _ = thread.join();
+            }
+        }
+    }
+}

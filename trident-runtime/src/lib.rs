@@ -1,0 +1,63 @@
+//! The runtime behind the `trident!` macro. Depend on `trident-dsl`, which re-exports all of it.
+//!
+//! From the bottom up: `field` and `table` hold values; `aggregate` reduces them; `exchange` carries them
+//! between stages; `spout`, `operator` and `state` are the parts that stages are made of; `driver` runs the
+//! stages. Generated code reaches all this through `__private`.
+
+mod aggregate;
+mod checks;
+mod context;
+mod driver;
+mod emitter;
+mod error;
+mod exchange;
+mod fault;
+mod field;
+mod handle;
+mod hash;
+mod operator;
+mod report;
+mod retry;
+mod spout;
+mod state;
+mod sync;
+mod table;
+mod topology;
+mod words;
+
+pub use aggregate::{
+    Aggregator, Collect, Combiner, Count, CountDistinct, First, Last, Max, Mean, Min, Reducer, Sum,
+};
+pub use context::Context;
+pub use emitter::Emitter;
+pub use error::{BoxError, Error, Operation, Result, Transient};
+pub use handle::{Handle, Stopper};
+pub use operator::{Bolt, PerTask, Sink, SinkContext, per_task};
+pub use report::Report;
+pub use retry::Retry;
+pub use spout::source::{self, Batches, Records, SpoutOf};
+pub use spout::{Feeder, FixedBatch, Inbox, Iter, Next, Partitions, Spout, iter, partitions};
+pub use state::{Key, State};
+pub use topology::Topology;
+pub use words::{Words, words};
+
+/// What generated code names. None of it is stable.
+#[doc(hidden)]
+pub mod __private {
+    pub use std::marker::PhantomData;
+    pub use std::result::Result::{self, Err, Ok};
+
+    pub type Byte = u8;
+
+    pub use crate::aggregate::{Best, Distinct, Sort, Take, fold};
+    pub use crate::checks::*;
+    pub use crate::driver::graph::{Graph, Layout, Place, stage_body};
+    pub use crate::error::BoxError;
+    pub use crate::exchange::{Port, Route, Rows, send, send_to};
+    pub use crate::fault::{Blame, Fault};
+    pub use crate::field::probe::Probe;
+    pub use crate::field::{Certain, Uncertain};
+    pub use crate::operator::{Aggregate, Delivery, Hosted, Persistent, Scan, Scope, collect, execute, host};
+    pub use crate::spout::intake::Intake;
+    pub use crate::topology::topology;
+}

@@ -1,0 +1,69 @@
+//! Aggregates over a batch or over the whole input.
+
+use super::gather::Gather;
+use crate::aggregate::Agg;
+use crate::driver::graph::Place;
+use crate::driver::part::{Hooks, Part, Step, TaskPart};
+use crate::exchange::Route;
+use crate::fault::{Flow, OpId};
+use crate::field::KeyKind;
+use crate::table::Table;
+
+/// When accumulators are finished and emitted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Batch,
+    /// At the end of the input, as this `whole_input` asks.
+    WholeInput(OpId),
+}
+
+/// Emits each key with its result, in the order in which the keys first came.
+pub struct Aggregate<K: KeyKind, A: Agg> {
+    gather: Gather<K, A>,
+    scope: Scope,
+    table: Table<K, A::Acc>,
+}
+
+impl<K: KeyKind, A: Agg> Aggregate<K, A> {
+    pub fn new(place: Place, _: K, route: Route, scope: Scope, agg: A) -> Self {
+        Self { gather: Gather::new(place, route, agg, scope != Scope::Batch), scope, table: Table::default() }
+    }
+
+    pub fn inlet(&self, _input: usize) -> Gather<K, A> {
+        self.gather.clone()
+    }
+
+    #[inline(always)]
+    pub fn run(&mut self, step: &Step<'_>, mut emit: impl FnMut(K::View<'_>, &A::Done) -> Flow) -> Flow {
+        self.gather.receive(step, &mut self.table)?;
+        if !if self.scope == Scope::Batch { step.active } else { step.ending } {
+            return Ok(());
+        }
+        let agg = &*self.gather.agg;
+        // Without grouping there is a result even if there was no row.
+        if let Some(key) = K::UNIT.filter(|_| self.gather.mailbox.may_reach(step)) {
+            self.table.index(key, || agg.start());
+        }
+        self.table.drain(|key, acc| emit(key.view(), &agg.finish(acc)?))
+    }
+}
+
+impl<K: KeyKind, A: Agg> Part for Aggregate<K, A> {
+    type Task = Self;
+
+    fn register<'a>(&mut self, hooks: &mut Hooks<'a>) -> Flow
+    where
+        Self: 'a,
+    {
+        if let Scope::WholeInput(op) = self.scope {
+            hooks.awaits_end = Some(op);
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, _step: &Step<'_>) -> Flow<Self> {
+        Ok(Self { gather: self.gather.clone(), scope: self.scope, table: Table::default() })
+    }
+}
+
+impl<K: KeyKind, A: Agg> TaskPart for Aggregate<K, A> {}

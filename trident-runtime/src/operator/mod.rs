@@ -1,0 +1,15 @@
+//! The operations that keep something between rows. Most are the head of a stage: they read a mailbox, and
+//! call the generated loop for each row of their output.
+
+mod aggregate;
+mod bolt;
+pub(crate) mod gather;
+mod persistent;
+mod scan;
+mod sink;
+
+pub use aggregate::{Aggregate, Scope};
+pub use bolt::{Bolt, Hosted, PerTask, execute, host, per_task};
+pub use persistent::Persistent;
+pub use scan::Scan;
+pub use sink::{Delivery, Sink, SinkContext, collect};

@@ -1,0 +1,76 @@
+//! `scan`: a state machine for each key, which sees that key's rows in order.
+
+use std::sync::Arc;
+
+use super::gather::Accumulators;
+use crate::driver::graph::Place;
+use crate::driver::part::{Hooks, Part, Step, TaskPart};
+use crate::exchange::{ByKey, Inlet, Mailbox, Route};
+use crate::fault::Flow;
+use crate::field::{Chunk, KeyKind, Kind};
+use crate::state::{Codec, State, Working, Writer};
+
+/// The part of the stage; each task opens a [`ScanTask`].
+pub struct Scan<K: KeyKind, R: Kind, V> {
+    mailbox: Arc<Mailbox<Chunk<(K, R)>>>,
+    writer: Writer<K, Option<V>, V>,
+}
+
+impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> Scan<K, R, V> {
+    pub fn new(place: Place, _: (K, R), state: State<K::Owned, V>) -> Self {
+        let codec = Codec {
+            value: |slot: &Option<V>| slot.clone().expect("a key whose slot is empty is removed"),
+            resume: |value| Some(Some(value)),
+        };
+        Self { mailbox: Mailbox::new(place, Route::Addressed), writer: Writer::new(place, state, codec) }
+    }
+
+    pub fn inlet(&self, input: usize) -> Inlet<Chunk<(K, R)>, ByKey<K, R>> {
+        Inlet::new(&self.mailbox, input)
+    }
+}
+
+impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> Part for Scan<K, R, V> {
+    type Task = ScanTask<K, R, V>;
+
+    fn register<'a>(&mut self, hooks: &mut Hooks<'a>) -> Flow
+    where
+        Self: 'a,
+    {
+        self.writer.register(hooks)
+    }
+
+    fn open(&mut self, step: &Step<'_>) -> Flow<Self::Task> {
+        Ok(ScanTask { mailbox: self.mailbox.clone(), working: self.writer.open(step) })
+    }
+}
+
+pub struct ScanTask<K: KeyKind, R: Kind, V> {
+    mailbox: Arc<Mailbox<Chunk<(K, R)>>>,
+    working: Working<K, Option<V>>,
+}
+
+impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> ScanTask<K, R, V> {
+    /// Emits each row with its key's slot.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        step: &Step<'_>,
+        mut emit: impl FnMut(<(K, R) as Kind>::View<'_>, &mut Option<V>, &[u8]) -> Flow,
+    ) -> Flow {
+        self.mailbox.take_each(step, |rows| {
+            let (near, mut next) = (rows.text(), 0);
+            while next < rows.len() {
+                let block = self.working.table().look_ahead(rows, next);
+                next = block.end;
+                for row in block.map(|row| rows.get(row)) {
+                    emit(row, self.working.entry(K::probe(row.0, near), || None), near)?;
+                }
+            }
+            Ok(())
+        })?;
+        self.working.finish_batch(step, |table, index| Ok(table.value(index).is_some()))
+    }
+}
+
+impl<K: KeyKind, R: Kind, V: Send + Sync> TaskPart for ScanTask<K, R, V> {}

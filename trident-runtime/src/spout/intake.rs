@@ -1,0 +1,162 @@
+//! The head of a spout's stage, and the bridge from its typed sources to the driver.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::source::{BadRecord, Block, Budget, Manner, Pump, Read, Reading, Source};
+use crate::driver::graph::Place;
+use crate::driver::part::{Hooks, Part, Step, TaskPart};
+use crate::driver::schedule::Supply;
+use crate::driver::threads::{Line, Reader};
+use crate::exchange::{Mailbox, Parcel, Route, Share};
+use crate::fault::{Fault, Flow, OpId};
+
+/// A block as a parcel.
+#[derive(Default)]
+pub struct Posted<B>(B);
+
+impl<B: Block> Parcel for Posted<B> {
+    fn is_empty(&self) -> bool {
+        false
+    }
+    fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+pub struct Intake<S: Source> {
+    /// Empty once the driver has them.
+    sources: Vec<S>,
+    weigh: fn(&S::Row) -> usize,
+    task: IntakeTask<S::Block>,
+}
+
+impl<S: Source> Intake<S> {
+    /// `weigh` gives the bytes that a row holds on the heap.
+    pub fn new(place: Place, sources: Vec<S>, weigh: fn(&S::Row) -> usize) -> Self {
+        let replicated = sources.iter().map(|source| source.manner().replicated).collect();
+        Self {
+            sources,
+            weigh,
+            task: IntakeTask { mailbox: Mailbox::new(place, Route::Broadcast), replicated },
+        }
+    }
+}
+
+impl<S: Source> Part for Intake<S> {
+    type Task = IntakeTask<S::Block>;
+
+    fn register<'a>(&mut self, hooks: &mut Hooks<'a>) -> Flow
+    where
+        Self: 'a,
+    {
+        let partitions = self.sources.len();
+        for (partition, source) in self.sources.drain(..).enumerate() {
+            let (mailbox, budget) = (self.task.mailbox.clone(), Budget { weigh: self.weigh });
+            hooks.readers.push(Box::new(SourceReader { source, partition, partitions, budget, mailbox }));
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, _step: &Step<'_>) -> Flow<Self::Task> {
+        Ok(IntakeTask { mailbox: self.task.mailbox.clone(), replicated: self.task.replicated.clone() })
+    }
+}
+
+pub struct IntakeTask<B> {
+    mailbox: Arc<Mailbox<Posted<B>>>,
+    /// For each partition.
+    replicated: Vec<bool>,
+}
+
+impl<B: Block> IntakeTask<B> {
+    /// Emits this task's share of each partition's block.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        step: &Step<'_>,
+        mut emit: impl FnMut(Result<&B::Row, BadRecord>, &[u8]) -> Flow,
+    ) -> Flow {
+        for ((_, partition, _), block) in self.mailbox.collect(step) {
+            let own = Share { rank: step.rank, tasks: step.context.tasks };
+            let rows =
+                block.0.each(if self.replicated[partition] { Share::WHOLE } else { own }, &mut emit)?;
+            step.run.rows.fetch_add(rows as u64, Ordering::Relaxed);
+            self.mailbox.recycle(block);
+        }
+        Ok(())
+    }
+}
+
+impl<B: Block> TaskPart for IntakeTask<B> {}
+
+struct SourceReader<S: Source> {
+    source: S,
+    partition: usize,
+    partitions: usize,
+    budget: Budget<S::Row>,
+    mailbox: Arc<Mailbox<Posted<S::Block>>>,
+}
+
+impl<S: Source> SourceReader<S> {
+    fn reading<'l>(&self, line: &'l Line<'_>) -> Reading<'l, S::Row> {
+        Reading { line, budget: self.budget, tasks: self.mailbox.place.tasks, partitions: self.partitions }
+    }
+}
+
+impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
+    fn op(&self) -> OpId {
+        self.mailbox.place.op
+    }
+
+    fn manner(&self) -> Manner {
+        self.source.manner()
+    }
+
+    fn open(&mut self, line: &Line<'_>) -> Flow<Option<Pump<'a>>> {
+        self.source.open(&self.reading(line)).map_err(Fault::new)
+    }
+
+    fn read(&mut self, line: &Line<'_>) -> Flow<Supply<'a>> {
+        let (mailbox, partition) = (self.mailbox.clone(), self.partition);
+        let mut block = mailbox.fresh();
+        let supply = match self.source.read(&mut block.0, &self.reading(line)).map_err(Fault::new)? {
+            Read::Block => {
+                let everyone = 0..mailbox.place.tasks;
+                return Ok(Supply::Offered(Box::new(move |batch| {
+                    mailbox.post(everyone, (batch, partition, 0), block)
+                })));
+            }
+            Read::Idle => Supply::Idle,
+            Read::End => Supply::Ending,
+        };
+        mailbox.keep(block);
+        Ok(supply)
+    }
+
+    fn ack(&mut self, line: &Line<'_>) -> Flow {
+        self.source.ack(&self.reading(line)).map_err(Fault::new)
+    }
+
+    fn close(&mut self, line: &Line<'_>) -> Flow {
+        self.source.close(&self.reading(line)).map_err(Fault::new)
+    }
+}
+
+/// Implements `IntoSpout` for a spout of one partition.
+macro_rules! one_partition {
+    ([$($generics:tt)*] $spout:ty => $source:ty, $emits:ty, |$this:ident| $make:expr) => {
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*, Schema> $crate::spout::source::IntoSpout<Schema> for $spout {
+            type Row = <$source as $crate::spout::source::Source>::Row;
+            type Emits = $emits;
+            type Source = $source;
+
+            fn into_sources(self) -> Vec<$source> {
+                let $this = self;
+                vec![$make]
+            }
+        }
+    };
+}
+pub(crate) use one_partition;

@@ -1,0 +1,102 @@
+//! An iterator as a spout. It may block, so it runs on a thread of its own and fills a queue: the rows that it
+//! has given never wait for the next.
+
+use std::time::{Duration, Instant};
+
+use super::intake::one_partition;
+use super::queue::{Sender, Taker};
+use super::source::{Budget, Manner, Pump, Read, Reading, Records, Source};
+use crate::driver::control::Control;
+use crate::error::BoxError;
+
+/// What [`iter`] returns.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Iter<I>(I);
+
+/// A spout of an iterator's items, read lazily. The runtime cuts the batches.
+///
+/// The iterator may block, and a stop waits for it to return. Items that its `size_hint` promises count as at
+/// hand while they come quickly, and are handed on together.
+///
+/// ```
+/// use trident::prelude::*;
+///
+/// let mut squares = Vec::new();
+/// trident! {
+///     spout numbers(n: u32) = iter(1..=3);
+///     numbers.map(square = |n| n * n).sink(&mut squares);
+/// }
+/// .run()?;
+/// assert_eq!(squares, [1, 4, 9]);
+/// # Ok::<(), trident::Error>(())
+/// ```
+pub fn iter<I: IntoIterator>(rows: I) -> Iter<I::IntoIter> {
+    Iter(rows.into_iter())
+}
+
+pub struct IterSource<I: Iterator> {
+    /// `None` once the pump has them.
+    ends: Option<(I, Sender<I::Item>)>,
+    taker: Taker<I::Item>,
+}
+
+impl<I: Iterator> IterSource<I> {
+    fn new(Iter(rows): Iter<I>) -> Self {
+        // A row that has been taken from the iterator is accepted, even if a stop comes meanwhile.
+        let sender = Sender::new(false);
+        Self { taker: sender.taker(), ends: Some((rows, sender)) }
+    }
+}
+
+impl<I: Iterator<Item: Send + Sync> + Send> Source for IterSource<I> {
+    type Row = I::Item;
+    type Block = Vec<I::Item>;
+
+    fn manner(&self) -> Manner {
+        let endless = self.ends.as_ref().is_some_and(|(rows, _)| rows.size_hint() == (usize::MAX, None));
+        Manner { live: true, drains: true, endless, ..Manner::default() }
+    }
+
+    fn open<'a>(&mut self, reading: &Reading<'_, I::Item>) -> Result<Option<Pump<'a>>, BoxError>
+    where
+        Self: 'a,
+    {
+        let (budget, control) = (reading.budget, reading.line.run.control.clone());
+        self.taker.open(reading, budget)?;
+        let (mut rows, sender) = self.ends.take().expect("a source opens once");
+        Ok(Some(Box::new(move || pump(&mut rows, &sender, budget, &control))))
+    }
+
+    fn read(&mut self, block: &mut Self::Block, reading: &Reading<'_, I::Item>) -> Result<Read, BoxError> {
+        Ok(self.taker.take(block, reading))
+    }
+}
+
+one_partition!([I: Iterator<Item: Send + Sync> + Send] Iter<I> => IterSource<I>, Records, |rows| IterSource::new(rows));
+
+const LONGEST_RUN: usize = 4096;
+const QUICK: Duration = Duration::from_micros(200);
+
+/// Sends the rows on, in runs that double while they are quick. A failed send means that the run has failed.
+fn pump<I: Iterator>(rows: &mut I, sender: &Sender<I::Item>, budget: Budget<I::Item>, control: &Control) {
+    let (mut run, mut run_length) = (Vec::new(), 1);
+    while !control.is_stopping() {
+        let at_hand = rows.size_hint().0;
+        if at_hand <= 1 {
+            match rows.next().map(|row| sender.send(row)) {
+                Some(Ok(())) => continue,
+                _ => return,
+            }
+        }
+        let started = Instant::now();
+        run.extend(rows.by_ref().take(at_hand.min(run_length)));
+        let quick = started.elapsed() < QUICK;
+        let cost = run.iter().map(|row| budget.cost(row)).sum();
+        let may_grow = quick && cost < Budget::<I::Item>::BYTES / 2;
+        run_length = if may_grow { LONGEST_RUN.min(run_length * 2) } else { run_length.div_ceil(2) };
+        if run.is_empty() || sender.send_all(&mut run, cost).is_err() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Spouts. [`source`] is the interface that all of them implement; the rest are the ones that need no files.
+
+mod application;
+mod channel;
+mod fixed;
+pub(crate) mod intake;
+mod iter;
+mod partitions;
+mod queue;
+mod slice;
+pub mod source;
+mod user;
+
+pub use application::{Feeder, Inbox};
+pub use fixed::FixedBatch;
+pub use iter::{Iter, iter};
+pub use partitions::{Partitions, partitions};
+pub use user::{Next, Spout};

@@ -1,0 +1,29 @@
+//! Slices as spouts: read in place, with no copy.
+
+use super::intake::one_partition;
+use super::source::{Read, Reading, Records, Source};
+use crate::error::BoxError;
+
+/// Batches start small, so that first results and a stop come soon, and double until they are cheap.
+const FIRST_ROWS: usize = 1 << 10;
+const ROWS_PER_TASK: usize = 1 << 18;
+
+pub struct Slice<'a, T> {
+    rest: &'a [T],
+    next_size: usize,
+}
+
+impl<'a, T: Sync> Source for Slice<'a, T> {
+    type Row = T;
+    type Block = &'a [T];
+
+    fn read(&mut self, block: &mut &'a [T], reading: &Reading<'_, T>) -> Result<Read, BoxError> {
+        (*block, self.rest) = self.rest.split_at(self.next_size.min(self.rest.len()));
+        self.next_size = (self.next_size * 2).min(reading.portion(ROWS_PER_TASK));
+        Ok(if block.is_empty() { Read::End } else { Read::Block })
+    }
+}
+
+one_partition!(['a, T: Sync] &'a [T] => Slice<'a, T>, Records, |rest| Slice { rest, next_size: FIRST_ROWS });
+one_partition!(['a, T: Sync] &'a Vec<T> => Slice<'a, T>, Records, |rest| Slice { rest, next_size: FIRST_ROWS });
+one_partition!(['a, T: Sync, const N: usize] &'a [T; N] => Slice<'a, T>, Records, |rest| Slice { rest, next_size: FIRST_ROWS });

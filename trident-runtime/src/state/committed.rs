@@ -1,0 +1,77 @@
+//! The copy of a state that handles read.
+
+use std::any::Any;
+
+use crate::field::KeyKind;
+use crate::hash::owner;
+use crate::table::{Entries, Table};
+
+/// A state's contents, whatever its writer keeps for each key.
+pub(super) trait Contents<K, V>: Any + Send + Sync {
+    fn get(&self, key: &K) -> Option<V>;
+    fn len(&self) -> usize;
+    fn values(&self) -> Vec<(K, V)>;
+    /// A `Vec` of the keys with the writer's accumulators, which may say more than their values do.
+    fn accumulators(&self) -> Box<dyn Any>;
+}
+
+/// What one batch did to one task's table. Applied in this order, it gives an equal table, index for index.
+pub(super) struct Changes<K: KeyKind, Acc> {
+    pub updated: Vec<(u32, Acc)>,
+    pub added: Entries<K, Acc>,
+    /// In descending order, so that no removal moves an entry that is still to be removed.
+    pub removed: Vec<u32>,
+}
+
+impl<K: KeyKind, Acc> Default for Changes<K, Acc> {
+    fn default() -> Self {
+        Self { updated: Vec::new(), added: Entries::default(), removed: Vec::new() }
+    }
+}
+
+/// One table for each task of the writer.
+pub(super) struct Committed<K: KeyKind, Acc, V> {
+    pub shards: Vec<Table<K, Acc>>,
+    pub value: fn(&Acc) -> V,
+}
+
+impl<K: KeyKind, Acc, V> Committed<K, Acc, V> {
+    /// Leaves `changes` empty.
+    pub fn apply(&mut self, task: usize, changes: &mut Changes<K, Acc>) {
+        let table = &mut self.shards[task];
+        for (index, acc) in changes.updated.drain(..) {
+            *table.value_mut(index as usize) = acc;
+        }
+        table.append(&mut changes.added);
+        for index in changes.removed.drain(..) {
+            table.swap_remove(index as usize);
+        }
+    }
+
+    fn entries<T>(&self, convert: impl Fn(&Acc) -> T) -> Vec<(K::Owned, T)> {
+        let entries = self.shards.iter().flat_map(|table| (0..table.len()).map(move |index| (table, index)));
+        entries.map(|(table, index)| (K::own(table.key(index)), convert(table.value(index)))).collect()
+    }
+}
+
+impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Contents<K::Owned, V>
+    for Committed<K, Acc, V>
+{
+    fn get(&self, key: &K::Owned) -> Option<V> {
+        let key = K::probe(K::lend(key), &[]);
+        let table = &self.shards[owner::<K>(key, self.shards.len())];
+        table.find(key).map(|index| (self.value)(table.value(index)))
+    }
+
+    fn len(&self) -> usize {
+        self.shards.iter().map(|table| table.len()).sum()
+    }
+
+    fn values(&self) -> Vec<(K::Owned, V)> {
+        self.entries(self.value)
+    }
+
+    fn accumulators(&self) -> Box<dyn Any> {
+        Box::new(self.entries(Acc::clone))
+    }
+}

@@ -1,0 +1,120 @@
+//! The handle through which the application reads a state.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::hash::Hash;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, RwLock};
+
+use super::Key;
+use super::committed::Contents;
+use crate::sync::unpoisoned;
+
+/// A map from keys to values that `persistent_aggregate` or `scan` writes. `K` is the owned form of the
+/// grouping fields: a tuple for several, `()` for none.
+///
+/// The handle is cheap to clone, and can be read during and after a run. It shows whole committed batches
+/// only. It has one writer at a time, and a later run continues from its contents.
+///
+/// ```
+/// use trident::prelude::*;
+///
+/// let sales = State::new("sales");
+/// trident! {
+///     spout orders(shop: String, day: u32, price: u32) = iter([("a", 1, 5), ("b", 1, 7), ("a", 1, 2)]);
+///     orders.group_by(shop, day).persistent_aggregate(&sales, total = Sum(price));
+/// }
+/// .run()?;
+///
+/// assert_eq!(sales.get(("a", 1)), Some(7));
+/// assert_eq!(sales.len(), 2);
+/// assert_eq!(sales.snapshot().values().sum::<u64>(), 14);
+/// # Ok::<(), trident::Error>(())
+/// ```
+pub struct State<K, V>(pub(super) Arc<Shared<K, V>>);
+
+pub(super) struct Shared<K, V> {
+    pub name: String,
+    /// `None` until the first writer starts.
+    pub contents: RwLock<Option<Box<dyn Contents<K, V>>>>,
+    pub has_writer: AtomicBool,
+}
+
+impl<K: 'static, V: 'static> State<K, V> {
+    /// An empty state. Errors call it by this name.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self(Arc::new(Shared {
+            name: name.into(),
+            contents: RwLock::new(None),
+            has_writer: AtomicBool::new(false),
+        }))
+    }
+
+    /// The name that it was given.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&dyn Contents<K, V>) -> T) -> Option<T> {
+        unpoisoned(self.0.contents.read()).as_deref().map(read)
+    }
+
+    /// The value of `key`. `&str` serves for `String`, also inside a tuple.
+    pub fn get(&self, key: impl Key<K>) -> Option<V> {
+        let key = key.into_key();
+        self.read(|contents| contents.get(&key))?
+    }
+
+    /// The number of keys.
+    pub fn len(&self) -> usize {
+        self.read(|contents| contents.len()).unwrap_or(0)
+    }
+
+    /// Whether there are no keys.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// A copy of every key and value, as of one commit. Commits wait while it is copied.
+    pub fn snapshot(&self) -> HashMap<K, V>
+    where
+        K: Hash + Eq,
+    {
+        self.read(|contents| contents.values()).unwrap_or_default().into_iter().collect()
+    }
+}
+
+impl<K, V> Clone for State<K, V> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<K: 'static, V: 'static> fmt::Debug for State<K, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("State").field("name", &self.name()).field("len", &self.len()).finish()
+    }
+}
+
+/// A state, or a reference to one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a state",
+    label = "write `&counts` here, after `let counts = State::new(\"counts\");`"
+)]
+pub trait IntoState<K, V> {
+    fn handle(&self) -> State<K, V>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, V> IntoState<K, V> for State<K, V> {
+    fn handle(&self) -> Self {
+        self.clone()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, V, S: IntoState<K, V>> IntoState<K, V> for &S {
+    fn handle(&self) -> State<K, V> {
+        S::handle(self)
+    }
+}

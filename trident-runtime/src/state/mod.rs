@@ -1,0 +1,16 @@
+//! State: a map that a topology writes and the application reads.
+//!
+//! There are two copies. Each task works on a private table, ahead of the commit, with no lock. At the end of
+//! a batch it hands over what changed, and the commit applies that to the copy behind the handle. So a reader
+//! sees whole committed batches, never waits for user code, and a failed batch needs no undoing.
+
+mod committed;
+mod handle;
+mod key;
+mod working;
+mod writer;
+
+pub use handle::{IntoState, State};
+pub use key::Key;
+pub(crate) use working::Working;
+pub(crate) use writer::{Codec, Writer};

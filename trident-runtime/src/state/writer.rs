@@ -1,0 +1,122 @@
+//! A topology's claim on a state: it shares the contents out among the tasks, and publishes their changes.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+
+use super::committed::{Committed, Contents};
+use super::working::Handover;
+use super::{State, Working};
+use crate::driver::graph::Place;
+use crate::driver::part::{Hooks, Step};
+use crate::fault::{Fault, Flow, within};
+use crate::field::KeyKind;
+use crate::hash::owner;
+use crate::sync::{lock, unpoisoned};
+use crate::table::Table;
+
+/// Converts between what a writer keeps for a key and what readers get.
+pub(crate) struct Codec<Acc, V> {
+    pub value: fn(&Acc) -> V,
+    pub resume: fn(V) -> Option<Acc>,
+}
+
+pub(crate) struct Writer<K: KeyKind, Acc, V> {
+    place: Place,
+    state: State<K::Owned, V>,
+    codec: Codec<Acc, V>,
+    /// Each task's start, from `register` until it opens.
+    starts: Vec<Option<Working<K, Acc>>>,
+}
+
+/// The right to write a state, until it is dropped.
+struct Claim<K, V>(State<K, V>);
+
+impl<K, V> Drop for Claim<K, V> {
+    fn drop(&mut self) {
+        self.0.0.has_writer.store(false, Ordering::Release);
+    }
+}
+
+impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, V> {
+    pub fn new(place: Place, state: State<K::Owned, V>, codec: Codec<Acc, V>) -> Self {
+        Self { place, state, codec, starts: Vec::new() }
+    }
+
+    pub fn register(&mut self, hooks: &mut Hooks<'_>) -> Flow {
+        within(self.place.op, || {
+            if self.state.0.has_writer.swap(true, Ordering::Acquire) {
+                return Err(Fault::new(format!("the state {:?} has another writer", self.state.name())));
+            }
+            let claim = Claim(self.state.clone());
+            let shards = self.share_out()?;
+            let committed = Committed { shards: shards.clone(), value: self.codec.value };
+            *unpoisoned(self.state.0.contents.write()) = Some(Box::new(committed));
+
+            let new_handover = || Handover { pending: VecDeque::new(), spare: Vec::new(), wanted: true };
+            let handovers: Vec<_> = shards.iter().map(|_| Arc::new(Mutex::new(new_handover()))).collect();
+            let starts = shards.into_iter().zip(&handovers);
+            self.starts =
+                starts.map(|(table, handover)| Some(Working::new(table, handover.clone()))).collect();
+            hooks.publishers.push(Box::new(move |batch| publish(&claim, &handovers, batch)));
+            Ok(())
+        })
+    }
+
+    pub fn open(&mut self, step: &Step<'_>) -> Working<K, Acc> {
+        self.starts[step.context.task].take().expect("each task opens once")
+    }
+
+    /// What earlier runs left, as one table for each task.
+    fn share_out(&self) -> Flow<Vec<Table<K, Acc>>> {
+        let tasks = self.place.tasks;
+        let mut shards = vec![Table::default(); tasks];
+        let contents = unpoisoned(self.state.0.contents.read());
+        let Some(contents) = contents.as_deref() else { return Ok(shards) };
+        match (contents as &dyn Any).downcast_ref::<Committed<K, Acc, V>>() {
+            Some(same) if same.shards.len() == tasks => return Ok(same.shards.clone()),
+            _ => {}
+        }
+        for (key, acc) in self.accumulators(contents)? {
+            let key = K::probe(K::lend(&key), &[]);
+            shards[owner::<K>(key, tasks)].index(key, || acc);
+        }
+        Ok(shards)
+    }
+
+    fn accumulators(&self, contents: &dyn Contents<K::Owned, V>) -> Flow<Vec<(K::Owned, Acc)>> {
+        if let Ok(same) = contents.accumulators().downcast() {
+            return Ok(*same);
+        }
+        let resumed =
+            contents.values().into_iter().map(|(key, value)| Some((key, (self.codec.resume)(value)?)));
+        resumed.collect::<Option<_>>().ok_or_else(|| {
+            let name = self.state.name();
+            Fault::new(format!(
+                "another operation wrote the state {name:?}, and this one cannot go on from its values"
+            ))
+        })
+    }
+}
+
+/// Applies every task's changes of `batch` under one lock.
+fn publish<K: KeyKind, Acc: 'static, V: 'static>(
+    Claim(state): &Claim<K::Owned, V>,
+    handovers: &[Arc<Mutex<Handover<K, Acc>>>],
+    batch: u64,
+) {
+    let wanted = Arc::strong_count(&state.0) > 1;
+    let mut contents = unpoisoned(state.0.contents.write());
+    let contents: &mut dyn Any = contents.as_deref_mut().expect("the writer has filled the state");
+    let committed: &mut Committed<K, Acc, V> = contents.downcast_mut().expect("the state has one writer");
+    for (task, handover) in handovers.iter().enumerate() {
+        let due = lock(handover).pending.pop_front_if(|(of, _)| *of == batch);
+        if let Some((_, mut changes)) = due {
+            committed.apply(task, &mut changes);
+            let mut handover = lock(handover);
+            handover.spare.push(changes);
+            handover.wanted = wanted;
+        }
+    }
+}
