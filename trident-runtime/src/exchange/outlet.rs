@@ -13,6 +13,7 @@ use crate::hash::owner;
 pub struct Port<R>(PhantomData<fn(R) -> R>);
 
 impl<R> Port<R> {
+    #[expect(clippy::new_without_default, reason = "only generated code makes one")]
     pub fn new() -> Self {
         Self(PhantomData)
     }
