@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 
 use super::intake::one_partition;
-use super::queue::{Sender, Taker};
+use super::queue::{Filler, Sender, Taker};
 use super::source::{Batches, Budget, Manner, Pump, Read, Reading, Records, Source};
 use crate::error::{BoxError, Error, Result};
 
@@ -35,7 +35,7 @@ pub struct Inbox<T>(Sender<T>);
 impl<T> Inbox<T> {
     /// An empty inbox.
     pub fn new() -> Self {
-        Self(Sender::new(true))
+        Self(Sender::new(Filler::Application))
     }
 
     /// Hands over one row. Blocks while the inbox is full: 32,768 rows, or about 2 MiB.
@@ -99,7 +99,7 @@ pub struct Feeder<T>(Sender<Feed<T>>);
 impl<T> Feeder<T> {
     /// A feeder that no topology reads yet.
     pub fn new() -> Self {
-        Self(Sender::new(true))
+        Self(Sender::new(Filler::Application))
     }
 
     /// Makes `rows` one batch, even if there are none, and blocks until that batch is committed.

@@ -3,6 +3,7 @@
 use std::iter::Cycle;
 
 use super::intake::one_partition;
+use super::iter::is_endless;
 use super::source::{Batches, Manner, Pump, Read, Reading, Source};
 use crate::error::BoxError;
 
@@ -43,6 +44,10 @@ impl<I: Iterator> Iterator for Chunks<I> {
     fn next(&mut self) -> Option<Self::Item> {
         Some(self.rows.by_ref().take(self.size).collect::<Vec<_>>()).filter(|batch| !batch.is_empty())
     }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        if self.size > 0 && is_endless(&self.rows) { self.rows.size_hint() } else { (0, None) }
+    }
 }
 
 impl<I: Iterator> FixedBatch<Chunks<I>> {
@@ -79,7 +84,7 @@ impl<I: Iterator<Item: IntoIterator<Item = T>> + Send, T: Send + Sync> Source fo
     type Block = Vec<T>;
 
     fn manner(&self) -> Manner {
-        self.manner
+        Manner { endless: self.manner.endless || is_endless(&self.batches), ..self.manner }
     }
 
     fn open<'a>(&mut self, _: &Reading<'_, T>) -> Result<Option<Pump<'a>>, BoxError>

@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::intake::one_partition;
-use super::queue::{Sender, Taker};
+use super::queue::{Filler, Sender, Taker};
 use super::source::{Budget, Manner, Pump, Read, Reading, Records, Source};
 use crate::driver::control::Control;
 use crate::error::BoxError;
@@ -35,6 +35,11 @@ pub fn iter<I: IntoIterator>(rows: I) -> Iter<I::IntoIter> {
     Iter(rows.into_iter())
 }
 
+/// Whether it says that it never ends, as `repeat`, `cycle` and `0..` do.
+pub(super) fn is_endless(items: &impl Iterator) -> bool {
+    items.size_hint() == (usize::MAX, None)
+}
+
 pub struct IterSource<I: Iterator> {
     /// `None` once the pump has them.
     ends: Option<(I, Sender<I::Item>)>,
@@ -44,7 +49,7 @@ pub struct IterSource<I: Iterator> {
 impl<I: Iterator> IterSource<I> {
     fn new(Iter(rows): Iter<I>) -> Self {
         // A row that has been taken from the iterator is accepted, even if a stop comes meanwhile.
-        let sender = Sender::new(false);
+        let sender = Sender::new(Filler::Pump);
         Self { taker: sender.taker(), ends: Some((rows, sender)) }
     }
 }
@@ -54,7 +59,7 @@ impl<I: Iterator<Item: Send + Sync> + Send> Source for IterSource<I> {
     type Block = Vec<I::Item>;
 
     fn manner(&self) -> Manner {
-        let endless = self.ends.as_ref().is_some_and(|(rows, _)| rows.size_hint() == (usize::MAX, None));
+        let endless = self.ends.as_ref().is_some_and(|(rows, _)| is_endless(rows));
         Manner { live: true, drains: true, endless, ..Manner::default() }
     }
 

@@ -33,8 +33,16 @@ struct Queue<T> {
     inner: Mutex<Inner<T>>,
     /// Signalled when rows are taken or the phase changes.
     changed: Condvar,
-    /// Whether a stop refuses new rows. If not, the sender has to end by itself.
-    refuses_on_stop: bool,
+    filler: Filler,
+}
+
+/// Who sends the rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Filler {
+    /// Any thread. A stop refuses new rows. The topology's own threads may not wait, since room may depend on them.
+    Application,
+    /// The spout's own pump. It may wait, is refused only once the run has failed, and ends by itself.
+    Pump,
 }
 
 impl<T> Inner<T> {
@@ -58,7 +66,7 @@ impl<T> Inner<T> {
 pub(super) struct Sender<T>(Arc<Queue<T>>);
 
 impl<T> Sender<T> {
-    pub fn new(refuses_on_stop: bool) -> Self {
+    pub fn new(filler: Filler) -> Self {
         let inner = Inner {
             rows: Vec::new(),
             budget: Budget { weigh: |_| 0 },
@@ -68,7 +76,7 @@ impl<T> Sender<T> {
             spout_waits: false,
             senders_wait: false,
         };
-        Self(Arc::new(Queue { inner: Mutex::new(inner), changed: Condvar::new(), refuses_on_stop }))
+        Self(Arc::new(Queue { inner: Mutex::new(inner), changed: Condvar::new(), filler }))
     }
 
     pub fn taker(&self) -> Taker<T> {
@@ -86,7 +94,7 @@ impl<T> Sender<T> {
         loop {
             let accepts = match &inner.phase {
                 Phase::NotStarted => true,
-                Phase::Open { control, .. } => !(self.0.refuses_on_stop && control.is_stopping()),
+                Phase::Open { control, .. } => self.0.filler == Filler::Pump || !control.is_stopping(),
                 Phase::Ended => false,
             };
             if !accepts {
@@ -95,7 +103,9 @@ impl<T> Sender<T> {
             if ready(&inner) {
                 return Ok(inner);
             }
-            inner.refuse_own_thread()?;
+            if self.0.filler == Filler::Application {
+                inner.refuse_own_thread()?;
+            }
             inner.senders_wait = true;
             if !matches!(inner.phase, Phase::NotStarted) {
                 inner = unpoisoned(self.0.changed.wait(inner));
@@ -183,7 +193,7 @@ impl<T> Taker<T> {
             }
             return Read::Block;
         }
-        if inner.senders == 0 || (self.queue.refuses_on_stop && reading.is_stopping()) {
+        if inner.senders == 0 || (self.queue.filler == Filler::Application && reading.is_stopping()) {
             return Read::End;
         }
         inner.spout_waits = true;
