@@ -160,12 +160,12 @@ impl<Setup, Task> Hosted<Setup, Task> {
 
 /// Tells rustc the type of a task's bolt, from the kind of the fields that it is applied to.
 #[inline(always)]
-pub fn host<'t, Setup: IntoBolt<K, View, Marker>, K, View, Marker>(
+pub fn host<Setup: IntoBolt<K, View, Marker>, K, View, Marker>(
     _: K,
     _: View,
-    task: &'t mut Setup::Task,
+    task: &mut Setup::Task,
     _: PhantomData<fn() -> (Setup, Setup::Task)>,
-) -> &'t mut Setup::Task {
+) -> &mut Setup::Task {
     task
 }
 
