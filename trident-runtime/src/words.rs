@@ -2,6 +2,8 @@
 
 use std::iter::FusedIterator;
 
+use crate::hash::little_endian;
+
 /// The words of `text`: the same as [`str::split_whitespace`], only faster.
 ///
 /// ```
@@ -68,46 +70,77 @@ fn split_long_word(text: &str) -> (&str, &str) {
 }
 
 /// A bit for each of the first 64 bytes that is part of white space, or past the end.
-#[inline]
+#[inline(always)]
 fn spaces(text: &str) -> u64 {
     let bytes = text.as_bytes();
-    let past_end = u64::MAX.unbounded_shl(bytes.len().min(64) as u32);
-    let ascii = marks(bytes, |byte| (byte == b' ') | (byte.wrapping_sub(b'\t') <= b'\r' - b'\t'));
-    let mut spaces = ascii | past_end;
-    if !bytes[..bytes.len().min(64)].is_ascii() {
-        // All other white space starts with one of these bytes.
-        let mut candidates = marks(bytes, |byte| (byte == 0xc2) | (byte.wrapping_sub(0xe1) <= 2));
-        while candidates != 0 {
-            let at = candidates.trailing_zeros() as usize;
-            if let Some(space) = text[at..].chars().next().filter(|found| found.is_whitespace()) {
-                spaces |= ((1 << space.len_utf8()) - 1) << at;
-            }
-            candidates &= candidates - 1;
+    let (ascii, other) = match bytes.len().checked_sub(16) {
+        // Blocks that would pass the end overlap the one before instead, so the length causes no branch.
+        Some(last) => [0, 16, 32, 48].into_iter().fold((0, 0), |(ascii, other), at: usize| {
+            let at = at.min(last);
+            let block = classify(*bytes[at..].first_chunk().expect("16 bytes are left"));
+            (ascii | u64::from(block.0) << at, other | u64::from(block.1) << at)
+        }),
+        None => {
+            let block = classify(little_endian(bytes).to_le_bytes());
+            (block.0.into(), block.1.into())
         }
+    };
+    let past_end = u64::MAX.unbounded_shl(bytes.len().min(64) as u32);
+    ascii | past_end | if other == 0 { 0 } else { other_spaces(text, other) }
+}
+
+/// The bits of white space that starts at one of the `candidates`.
+fn other_spaces(text: &str, mut candidates: u64) -> u64 {
+    let mut spaces = 0;
+    while candidates != 0 {
+        let at = candidates.trailing_zeros() as usize;
+        if let Some(space) = text[at..].chars().next().filter(|found| found.is_whitespace()) {
+            spaces |= ((1 << space.len_utf8()) - 1) << at;
+        }
+        candidates &= candidates - 1;
     }
     spaces
 }
 
-/// A bit for each of the first 64 bytes that passes `test`. Written so that it compiles to vector code.
+/// A bit for each byte that is ASCII white space, and one for each that may start other white space.
+#[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn marks(bytes: &[u8], test: impl Fn(u8) -> bool) -> u64 {
-    let Some(last) = bytes.len().checked_sub(16) else {
-        return bytes.iter().rev().fold(0, |bits, byte| bits << 1 | u64::from(test(*byte)));
+fn classify(block: [u8; 16]) -> (u16, u16) {
+    use safe_arch::{cmp_eq_mask_i8_m128i, m128i, min_u8_m128i, move_mask_i8_m128i, sub_i8_m128i};
+    let between = |first: u8, last: u8| {
+        let distance = sub_i8_m128i(block.into(), m128i::from([first; 16]));
+        cmp_eq_mask_i8_m128i(min_u8_m128i(distance, m128i::from([last - first; 16])), distance)
     };
-    // Blocks that would pass the end overlap the one before instead, so the length causes no branch.
-    [0, 16, 32, 48].into_iter().fold(0, |bits, at: usize| {
-        let at = at.min(last);
-        let block: [u8; 16] = std::array::from_fn(|i| u8::from(test(bytes[at..at + 16][i])));
-        let flags = u128::from_le_bytes(block);
+    let ascii = move_mask_i8_m128i(between(b' ', b' ') | between(b'\t', b'\r'));
+    (ascii as u16, move_mask_i8_m128i(between(0xc2, 0xc2) | between(0xe1, 0xe3)) as u16)
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+use classify_portably as classify;
+
+#[cfg(any(test, not(target_arch = "x86_64")))]
+#[inline(always)]
+fn classify_portably(block: [u8; 16]) -> (u16, u16) {
+    let bits = |test: fn(u8) -> bool| {
+        let flags = u128::from_le_bytes(block.map(|byte| test(byte).into()));
         // The product has the lowest bit of each of the eight bytes in its top byte.
-        let gather = |eight: u64| eight.wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        bits | (gather(flags as u64) | gather((flags >> 64) as u64) << 8) << at
-    })
+        let gather = |eight: u64| (eight.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u16;
+        gather(flags as u64) | gather((flags >> 64) as u64) << 8
+    };
+    (bits(|byte| matches!(byte, b' ' | b'\t'..=b'\r')), bits(|byte| matches!(byte, 0xc2 | 0xe1..=0xe3)))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::words;
+    use super::*;
+
+    #[test]
+    fn every_processor_classifies_alike() {
+        for first in 0..=u8::MAX {
+            let block = std::array::from_fn(|index| first.wrapping_add(index as u8 * 7));
+            assert_eq!(classify(block), classify_portably(block));
+        }
+    }
 
     #[test]
     fn agrees_with_split_whitespace() {

@@ -2,3 +2,4 @@
 
 pub mod renoir;
 pub mod timely;
+pub mod trident;

@@ -4,6 +4,7 @@ mod dfir;
 mod hand;
 mod renoir;
 mod timely;
+mod trident;
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -25,6 +26,8 @@ fn common_contenders() -> Vec<Contender<[Row], Row>> {
         Contender::plain(Engine::Dfir, dfir::plain).note("one thread"),
         Contender::tuned(Engine::Timely, timely::tuned),
         Contender::tuned(Engine::Renoir, renoir::tuned),
+        Contender::plain(Engine::Trident, trident::at_the_end).note("whole_input"),
+        Contender::plain(Engine::Trident, trident::in_a_state).note("state"),
     ]
 }
 

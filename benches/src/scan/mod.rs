@@ -5,6 +5,7 @@ mod hand;
 mod parcel;
 mod renoir;
 mod timely;
+mod trident;
 
 use anyhow::Result;
 
@@ -31,6 +32,7 @@ fn contenders() -> Vec<Contender<[Row], Row>> {
         Contender::tuned(Engine::Timely, timely::tuned),
         Contender::tuned(Engine::Renoir, renoir::tuned),
         Contender::tuned(Engine::Hand, hand::tuned),
+        Contender::plain(Engine::Trident, trident::run),
     ]
 }
 

@@ -6,6 +6,7 @@ mod hand;
 mod reading;
 mod renoir;
 mod timely;
+mod trident;
 
 use std::path::Path;
 
@@ -29,6 +30,8 @@ fn contenders() -> Vec<Contender<Path, WordCount>> {
         Contender::tuned(Engine::Timely, timely::tuned),
         Contender::tuned(Engine::Renoir, renoir::tuned),
         Contender::tuned(Engine::Hand, hand::tuned),
+        Contender::plain(Engine::Trident, trident::with_closure).note("split_ascii_whitespace"),
+        Contender::plain(Engine::Trident, trident::with_words).note("words"),
     ]
 }
 

@@ -343,7 +343,7 @@ impl<K: Nullable<Value: KeyKind>, Rows> Agg for Bound<CountDistinct, K, Rows> {
     #[inline]
     fn add(&self, seen: &mut Self::Acc, row: K::View<'_>) -> Flow {
         if let Some(value) = K::value(row) {
-            seen.index(K::Value::probe(value, &[]), || ());
+            seen.entry(K::Value::probe(value, &[]), || ());
         }
         Ok(())
     }
@@ -351,8 +351,8 @@ impl<K: Nullable<Value: KeyKind>, Rows> Agg for Bound<CountDistinct, K, Rows> {
         if later.len() > seen.len() {
             std::mem::swap(seen, &mut later);
         }
-        for index in 0..later.len() {
-            seen.index(later.probe(index), || ());
+        for bucket in later.in_order() {
+            seen.entry(later.key(bucket).probe(), || ());
         }
         Ok(())
     }

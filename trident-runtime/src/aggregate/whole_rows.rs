@@ -176,7 +176,7 @@ impl<By: KeyKind, Rest: Kind> Agg for Distinct<(By, Rest)> {
     }
     #[inline]
     fn add(&self, (seen, kept): &mut Self::Acc, row: Row<'_, By, Rest>) -> Flow {
-        seen.index(By::probe(row.0, &[]), || kept.push(row));
+        seen.entry(By::probe(row.0, &[]), || kept.push(row));
         Ok(())
     }
     fn merge(&self, acc: &mut Self::Acc, later: Self::Acc) -> Flow {

@@ -3,11 +3,13 @@
 //! - [`graph`]: what generated code builds.
 //! - [`part`]: what a task is made of.
 //! - [`schedule`]: which task may run which batch; a state machine without threads.
+//! - [`pool`]: how many workers are to run.
 //! - [`threads`]: the workers and the readers that act on it.
 //! - [`control`]: the flags that stop a run.
 
 pub(crate) mod control;
 pub(crate) mod graph;
 pub(crate) mod part;
+mod pool;
 pub(crate) mod schedule;
 pub(crate) mod threads;

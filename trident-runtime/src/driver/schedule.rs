@@ -6,8 +6,7 @@
 //!   send, so no shape of graph can deadlock.
 //! - When batch n fails, the batches before it still commit, and nothing more of n or later is started.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
 use super::graph::Place;
 use crate::fault::Fault;
@@ -104,7 +103,7 @@ pub(crate) struct Schedule<'a> {
     committed: u64,
     /// The batches after `committed`, in order.
     pending: VecDeque<Batch>,
-    ready: BinaryHeap<Reverse<Job>>,
+    ready: BTreeSet<Job>,
     running: usize,
     /// The first failure in the order of jobs, so that the same input reports the same error.
     failure: Option<((u64, usize, usize), Failure)>,
@@ -140,7 +139,7 @@ impl<'a> Schedule<'a> {
             max_pending,
             committed: 0,
             pending: VecDeque::new(),
-            ready: BinaryHeap::new(),
+            ready: BTreeSet::new(),
             running: 0,
             failure: None,
             to_wake: Vec::new(),
@@ -263,7 +262,7 @@ impl<'a> Schedule<'a> {
         let first = if shape.rotates { ((batch - 1) % tasks as u64) as usize } else { 0 };
         if let Some(&mut Progress { upstream_left: 0, active, ending, .. }) = self.progress(batch, stage) {
             let rank = (task + tasks - first) % tasks;
-            self.ready.push(Reverse(Job { batch, stage, rank, task, active, ending }));
+            self.ready.insert(Job { batch, stage, rank, task, active, ending });
         }
     }
 
@@ -275,8 +274,20 @@ impl<'a> Schedule<'a> {
         self.ready.len()
     }
 
-    pub fn take_job(&mut self) -> Option<Job> {
-        let Reverse(job) = self.ready.pop()?;
+    pub fn running_jobs(&self) -> usize {
+        self.running
+    }
+
+    pub fn first_job(&self) -> Option<Job> {
+        self.ready.first().copied()
+    }
+
+    /// The first job; or one near it of the task `familiar`, whose data is in the caller's cache.
+    pub fn take_job(&mut self, familiar: Option<usize>) -> Option<Job> {
+        let first = self.first_job()?;
+        let mut near = self.ready.iter().take(8).filter(|_| first.stage + 1 < self.stages.len());
+        let job = near.find(|job| Some(job.task) == familiar).copied().unwrap_or(first);
+        self.ready.remove(&job);
         self.running += 1;
         Some(job)
     }
@@ -333,7 +344,7 @@ impl<'a> Schedule<'a> {
         if self.failure.as_ref().is_none_or(|(earlier, _)| at < *earlier) {
             self.failure = Some((at, failure));
             // Jobs that sort before the failed one still run: they may fail too, and come first.
-            self.ready.retain(|Reverse(job)| (job.batch, job.stage, job.rank) < at);
+            self.ready.retain(|job| (job.batch, job.stage, job.rank) < at);
         }
         self.wake_readers();
     }

@@ -1,8 +1,7 @@
 //! The threads of a run: one reader for each spout partition, and workers for the tasks.
 //!
 //! A task is not tied to a thread. A worker that finishes a job takes the next one itself, so a small batch
-//! passes through every stage without a hand-over. A job never waits for a worker: if none is idle, another
-//! starts, so there are at most as many as tasks and a task that blocks holds up no other. Idle threads sleep.
+//! passes through every stage without a hand-over. Workers start when they are needed, and sleep when idle.
 
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
@@ -12,6 +11,7 @@ use crossbeam_channel::Receiver;
 use super::control::{Alarm, Run};
 use super::graph::Place;
 use super::part::{Publisher, Step, Task};
+use super::pool::{PATIENCE, Pool};
 use super::schedule::{Failure, Job, Order, Schedule, Supply};
 use crate::context::Context;
 use crate::fault::{Fault, Flow, OpId, contain, within};
@@ -33,17 +33,6 @@ pub(crate) trait Reader<'a>: Send {
     fn read(&mut self, line: &Line<'_>) -> Flow<Supply<'a>>;
     fn ack(&mut self, line: &Line<'_>) -> Flow;
     fn close(&mut self, line: &Line<'_>) -> Flow;
-}
-
-struct Pool<'a> {
-    schedule: Schedule<'a>,
-    workers: usize,
-    /// Workers that wait and have not been called.
-    sleeping: usize,
-    /// Workers that have been called or started, and have not yet looked for a job.
-    called: usize,
-    /// Calls that no sleeping worker has answered yet.
-    calls: usize,
 }
 
 struct Shared<'r, 'a> {
@@ -100,7 +89,7 @@ pub(crate) fn drive<'a>(
         readers.iter().map(|_| run.control.alarm()).map(|(alarm, ringing)| Line { run, alarm, ringing });
     let shared = &Shared {
         places: schedule.places(),
-        pool: Mutex::new(Pool { schedule, workers: 1, sleeping: 0, called: 1, calls: 0 }),
+        pool: Mutex::new(Pool::new(schedule)),
         call: Condvar::new(),
         tasks: tasks
             .iter_mut()
@@ -203,9 +192,13 @@ impl<'a> Shared<'_, 'a> {
 
     fn work<'s>(&'s self, crew: &mut Crew<'s, '_>) {
         let mut pool = lock(&self.pool);
-        pool.called -= 1;
+        pool.arrive();
+        let (mut familiar, mut watched) = (usize::MAX, None);
         loop {
-            if let Some(job) = pool.schedule.take_job() {
+            if let Some(job) = pool.claim(familiar, watched.take()) {
+                if job.stage + 1 < self.places.len() {
+                    familiar = job.task;
+                }
                 self.summon(pool, crew);
                 let result =
                     contain(|| self.perform(job)).map_err(|fault| fault.within(self.places[job.stage].op));
@@ -215,10 +208,15 @@ impl<'a> Shared<'_, 'a> {
                 return self.summon(pool, crew);
             } else {
                 self.wake_readers(&mut pool.schedule);
-                pool.sleeping += 1;
-                pool = unpoisoned(self.call.wait_while(pool, |pool| pool.calls == 0));
-                pool.calls -= 1;
-                pool.called -= 1;
+                watched = pool.sleep();
+                let uncalled = |pool: &mut Pool<'a>| pool.calls == 0;
+                pool = match watched {
+                    Some(_) => unpoisoned(self.call.wait_timeout_while(pool, PATIENCE, uncalled)).0,
+                    None => unpoisoned(self.call.wait_while(pool, uncalled)),
+                };
+                let was_called = pool.calls > 0;
+                pool.wake(watched.is_some());
+                watched = watched.filter(|_| !was_called);
             }
         }
     }
@@ -247,26 +245,16 @@ impl<'a> Shared<'_, 'a> {
         }
     }
 
-    /// Finds a worker for every job that is ready, or sends all home, and unlocks.
+    /// Finds workers for the jobs that are ready, or sends all home, and unlocks.
     fn summon<'s>(&'s self, mut pool: MutexGuard<'_, Pool<'a>>, crew: &mut Crew<'s, '_>) {
         self.wake_readers(&mut pool.schedule);
-        let wanted = match pool.schedule.is_over() {
-            true => pool.sleeping,
-            false => pool.schedule.ready_jobs().saturating_sub(pool.called),
-        };
-        let woken = wanted.min(pool.sleeping);
-        let most = self.places.iter().map(|place| place.tasks).sum::<usize>();
-        let hired = (wanted - woken).min(most - pool.workers);
-        pool.sleeping -= woken;
-        pool.calls += woken;
-        pool.workers += hired;
-        pool.called += woken + hired;
+        let (woken, hired) = pool.summon();
         drop(pool);
         (0..woken).for_each(|_| self.call.notify_one());
         for _ in 0..hired {
             if crew.start("trident-worker", self.run, |crew| self.work(crew)).is_err() {
                 // The workers that there are will get to the job.
-                lock(&self.pool).called -= 1;
+                lock(&self.pool).arrive();
             }
         }
     }

@@ -8,8 +8,9 @@ use std::sync::{Arc, Mutex};
 use crate::driver::graph::Place;
 use crate::driver::part::{Part, Step, TaskPart};
 use crate::fault::{Flow, within};
-use crate::field::{Chunk, Kind};
+use crate::field::{Chunk, KeyKind, Kind};
 use crate::sync::lock;
+use crate::table::KeyedRows;
 
 /// What one task sends another for one batch. Emptied ones are used again.
 pub trait Parcel: Default + Send + Sync {
@@ -18,6 +19,15 @@ pub trait Parcel: Default + Send + Sync {
 }
 
 impl<R: Kind> Parcel for Chunk<R> {
+    fn is_empty(&self) -> bool {
+        self.is_empty()
+    }
+    fn clear(&mut self) {
+        self.clear();
+    }
+}
+
+impl<K: KeyKind, R: Kind> Parcel for KeyedRows<K, R> {
     fn is_empty(&self) -> bool {
         self.is_empty()
     }
@@ -132,13 +142,22 @@ impl<P: Parcel> Mailbox<P> {
 
     /// Reads this task's parcels of this batch, in order, where each went to one task alone.
     #[inline(always)]
-    pub(crate) fn take_each(&self, step: &Step<'_>, mut read: impl FnMut(&mut P) -> Flow) -> Flow {
-        for (_, parcel) in self.collect(step) {
-            let mut parcel = Arc::into_inner(parcel).expect("the parcel has one addressee");
-            read(&mut parcel)?;
-            self.keep(parcel);
-        }
+    pub(crate) fn take_all(&self, step: &Step<'_>, read: impl FnOnce(&mut [P]) -> Flow) -> Flow {
+        let own = |(_, parcel)| Arc::into_inner(parcel).expect("the parcel has one addressee");
+        let mut parcels: Vec<P> = self.collect(step).into_iter().map(own).collect();
+        read(&mut parcels)?;
+        parcels.into_iter().for_each(|parcel| self.keep(parcel));
         Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn take_each(&self, step: &Step<'_>, mut read: impl FnMut(&mut P) -> Flow) -> Flow {
+        self.take_all(step, |parcels| {
+            for parcel in parcels {
+                read(parcel)?;
+            }
+            Ok(())
+        })
     }
 }
 

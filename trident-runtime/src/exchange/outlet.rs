@@ -7,6 +7,7 @@ use crate::driver::part::{Step, TaskPart};
 use crate::fault::{Fault, Flow, OpId, within};
 use crate::field::{Chunk, KeyKind, Kind};
 use crate::hash::owner;
+use crate::table::KeyedRows;
 
 /// Carries the kind of an edge's rows out of the sending stage's closure, where rustc infers it, to the code
 /// that builds the receiving stage.
@@ -66,7 +67,16 @@ impl<P> Outbox<P> {
     }
 }
 
-/// Sends each row to the task that owns its key.
+impl<K: KeyKind, R: Kind> Outlet<(K, R)> for Outbox<KeyedRows<K, R>> {
+    #[inline(always)]
+    fn push(&mut self, (key, rest): <(K, R) as Kind>::View<'_>, near: &[u8]) -> Flow {
+        let key = K::probe(key, near);
+        self.owning::<K>(key).push(key, rest);
+        Ok(())
+    }
+}
+
+/// Sends each row to the task that owns its key, for a stage that looks no key up.
 pub struct ByKey<K: Kind, R: Kind>(Outbox<Chunk<(K, R)>>);
 
 impl<K: Kind, R: Kind> From<Outbox<Chunk<(K, R)>>> for ByKey<K, R> {

@@ -18,10 +18,21 @@ pub trait KeyKind: Kind {
     /// `near` is a buffer that text in `view` may be part of, which makes it quicker to read.
     fn probe<'a>(view: Self::View<'a>, near: &[u8]) -> Self::Probe<'a>;
     fn hash(probe: Self::Probe<'_>, mixer: &mut Mixer);
-    fn matches(probe: Self::Probe<'_>, stored: &Self::Stored, texts: &str) -> bool;
+    /// Whether the key has no long text. Tables have a quicker loop for such keys.
+    #[inline(always)]
+    fn is_short(_probe: Self::Probe<'_>) -> bool {
+        true
+    }
+    /// `SHORT` promises that the probe `is_short`.
+    fn matches<const SHORT: bool>(probe: Self::Probe<'_>, stored: &Self::Stored, texts: &str) -> bool;
     fn store(probe: Self::Probe<'_>, texts: &mut String) -> Self::Stored;
     /// The probe of a stored key.
     fn reload<'a>(stored: &'a Self::Stored, texts: &'a str) -> Self::Probe<'a>;
+    /// The same, if it is short.
+    #[inline(always)]
+    fn reload_short(stored: &Self::Stored) -> Option<Self::Probe<'_>> {
+        Some(Self::reload(stored, ""))
+    }
     fn view<'a>(stored: &'a Self::Stored, texts: &'a str) -> Self::View<'a>;
 }
 
@@ -42,7 +53,7 @@ macro_rules! plain_key {
                 Hash::hash(&probe, mixer);
             }
             #[inline(always)]
-            fn matches(probe: Self::Probe<'_>, stored: &Self::Stored, _texts: &str) -> bool {
+            fn matches<const SHORT: bool>(probe: Self::Probe<'_>, stored: &Self::Stored, _texts: &str) -> bool {
                 PartialEq::eq(&probe, &Self::lend(stored))
             }
             #[inline(always)]
@@ -84,11 +95,15 @@ impl<K: KeyKind> KeyKind for Opt<K> {
         }
     }
     #[inline(always)]
-    fn matches(probe: Self::Probe<'_>, stored: &Self::Stored, texts: &str) -> bool {
+    fn matches<const SHORT: bool>(probe: Self::Probe<'_>, stored: &Self::Stored, texts: &str) -> bool {
         match (probe, stored) {
-            (Some(probe), Some(stored)) => K::matches(probe, stored, texts),
+            (Some(probe), Some(stored)) => K::matches::<SHORT>(probe, stored, texts),
             (probe, stored) => probe.is_none() && stored.is_none(),
         }
+    }
+    #[inline(always)]
+    fn is_short(probe: Self::Probe<'_>) -> bool {
+        probe.is_none_or(K::is_short)
     }
     #[inline]
     fn store(probe: Self::Probe<'_>, texts: &mut String) -> Self::Stored {
@@ -97,6 +112,10 @@ impl<K: KeyKind> KeyKind for Opt<K> {
     #[inline]
     fn reload<'a>(stored: &'a Self::Stored, texts: &'a str) -> Self::Probe<'a> {
         stored.as_ref().map(|stored| K::reload(stored, texts))
+    }
+    #[inline(always)]
+    fn reload_short(stored: &Self::Stored) -> Option<Self::Probe<'_>> {
+        stored.as_ref().map_or(Some(None), |stored| K::reload_short(stored).map(Some))
     }
     #[inline]
     fn view<'a>(stored: &'a Self::Stored, texts: &'a str) -> Self::View<'a> {
@@ -119,16 +138,24 @@ macro_rules! tuple_key {
                 $($K::hash(probe.$i, mixer);)*
             }
             #[inline(always)]
-            fn matches(probe: Self::Probe<'_>, stored: &Self::Stored, texts: &str) -> bool {
-                $($K::matches(probe.$i, &stored.$i, texts))&&*
+            fn matches<const SHORT: bool>(probe: Self::Probe<'_>, stored: &Self::Stored, texts: &str) -> bool {
+                $($K::matches::<SHORT>(probe.$i, &stored.$i, texts))&&*
             }
-            #[inline]
+            #[inline(always)]
+            fn is_short(probe: Self::Probe<'_>) -> bool {
+                $($K::is_short(probe.$i))&&*
+            }
+            #[inline(always)]
             fn store(probe: Self::Probe<'_>, texts: &mut String) -> Self::Stored {
                 ($($K::store(probe.$i, texts),)*)
             }
             #[inline]
             fn reload<'a>(stored: &'a Self::Stored, texts: &'a str) -> Self::Probe<'a> {
                 ($($K::reload(&stored.$i, texts),)*)
+            }
+            #[inline(always)]
+            fn reload_short(stored: &Self::Stored) -> Option<Self::Probe<'_>> {
+                Some(($($K::reload_short(&stored.$i)?,)*))
             }
             #[inline]
             fn view<'a>(stored: &'a Self::Stored, texts: &'a str) -> Self::View<'a> {

@@ -60,6 +60,18 @@ static MASKS: [u128; 16] = {
     masks
 };
 
+// Out of line, so that the loop for short keys stays small and keeps its values in registers.
+
+#[cold]
+fn hash_long(text: &str, mut mixer: Mixer) -> Mixer {
+    mixer.write(text.as_bytes());
+    mixer
+}
+
+fn matches_long(text: &str, stored: &Packed, texts: &str) -> bool {
+    stored.long(texts) == Some(text)
+}
+
 impl KeyKind for Text {
     type Stored = Packed;
     type Probe<'a> = TextProbe<'a>;
@@ -72,34 +84,43 @@ impl KeyKind for Text {
         // If the text lies inside `near`, 16 bytes can be read there whatever its length, which saves the
         // branch on the length: in natural text the processor guesses that one wrong every other word.
         let offset = text.as_ptr().addr().wrapping_sub(near.as_ptr().addr());
-        let bytes = match near.get(offset..).and_then(<[u8]>::first_chunk) {
-            Some(window) => u128::from_le_bytes(*window) & MASKS[text.len()],
-            None => little_endian(text.as_bytes()),
+        let bytes = if offset < near.len().saturating_sub(15) {
+            u128::from_le_bytes(*near[offset..].first_chunk().expect("16 bytes are left")) & MASKS[text.len()]
+        } else {
+            little_endian(text.as_bytes())
         };
         TextProbe { low: bytes as u64, high: (bytes >> 64) as u64 | (text.len() as u64) << 56, long: "" }
     }
 
     #[inline(always)]
     fn hash(probe: TextProbe<'_>, mixer: &mut Mixer) {
-        if probe.long.is_empty() {
-            mixer.pair(probe.low, probe.high)
+        if probe.high < LONG {
+            mixer.pair(probe.low, probe.high);
         } else {
-            mixer.write(probe.long.as_bytes())
+            *mixer = hash_long(probe.long, *mixer);
         }
     }
 
     #[inline(always)]
-    fn matches(probe: TextProbe<'_>, stored: &Packed, texts: &str) -> bool {
-        let (low, high) = stored.halves();
-        high == probe.high
-            && if probe.long.is_empty() { low == probe.low } else { stored.long(texts) == Some(probe.long) }
+    fn is_short(probe: TextProbe<'_>) -> bool {
+        probe.high < LONG
     }
 
-    #[inline]
+    #[inline(always)]
+    fn matches<const SHORT: bool>(probe: TextProbe<'_>, stored: &Packed, texts: &str) -> bool {
+        if SHORT || probe.high < LONG {
+            stored.halves() == (probe.low, probe.high)
+        } else {
+            matches_long(probe.long, stored, texts)
+        }
+    }
+
+    #[inline(always)]
     fn store(probe: TextProbe<'_>, texts: &mut String) -> Packed {
-        if probe.long.is_empty() {
+        if probe.high < LONG {
             return Packed::new(probe.low, probe.high);
         }
+        std::hint::cold_path();
         let offset = texts.len() as u64;
         texts.push_str(probe.long);
         Packed::new(offset, probe.high)
@@ -109,6 +130,12 @@ impl KeyKind for Text {
     fn reload<'a>(stored: &'a Packed, texts: &'a str) -> TextProbe<'a> {
         let (low, high) = stored.halves();
         stored.long(texts).map_or(TextProbe { low, high, long: "" }, TextProbe::long)
+    }
+
+    #[inline(always)]
+    fn reload_short(stored: &Packed) -> Option<TextProbe<'_>> {
+        let (low, high) = stored.halves();
+        (high < LONG).then_some(TextProbe { low, high, long: "" })
     }
 
     #[inline]
@@ -133,8 +160,8 @@ mod tests {
         for (key, own) in keys.iter().zip(&stored) {
             assert_eq!(Text::view(own, &texts), *key);
             let probe = Text::probe(key, buffer.as_bytes());
-            assert!(Text::matches(probe, own, &texts));
-            assert_eq!(stored.iter().filter(|other| Text::matches(probe, other, &texts)).count(), 1);
+            assert!(Text::matches::<false>(probe, own, &texts));
+            assert_eq!(stored.iter().filter(|other| Text::matches::<false>(probe, other, &texts)).count(), 1);
         }
     }
 }

@@ -42,7 +42,7 @@ impl<K: KeyKind, A: Agg> Aggregate<K, A> {
         let agg = &*self.gather.agg;
         // Without grouping there is a result even if there was no row.
         if let Some(key) = K::UNIT.filter(|_| self.gather.mailbox.may_reach(step)) {
-            self.table.index(key, || agg.start());
+            self.table.entry(key, || agg.start());
         }
         self.table.drain(|key, acc| emit(key.view(), &agg.finish(acc)?))
     }

@@ -8,23 +8,25 @@ use crate::driver::graph::Place;
 use crate::driver::part::{Part, Step, TaskPart};
 use crate::exchange::{Mailbox, Outbox, Outlet, Parcel, Route};
 use crate::fault::{Flow, within};
-use crate::field::{Chunk, KeyKind, Kind};
-use crate::table::{Entries, Table};
+use crate::field::{KeyKind, Kind};
+use crate::table::{Accumulators, BLOCK, Entries, KeyedRows, Regions, Table, Watched};
 
 /// With fewer keys than this, combining is cheap enough not to be questioned.
 const FIRST_REVIEW: usize = 1 << 16;
 /// After combining has not paid, rows go as they are for this many batches.
 const BATCHES_OFF: u32 = 32;
+/// A table of more keys than this is slow enough for rows to be looked up in blocks.
+const NEAREST_CACHE_KEYS: usize = 1 << 12;
 
 /// Accumulators, and then the rows that came after combining was given up.
 pub struct Partials<K: KeyKind, A: Agg> {
     combined: Entries<K, A::Acc>,
-    rows: Chunk<(K, A::In)>,
+    rows: KeyedRows<K, A::In>,
 }
 
 impl<K: KeyKind, A: Agg> Default for Partials<K, A> {
     fn default() -> Self {
-        Self { combined: Entries::default(), rows: Chunk::default() }
+        Self { combined: Entries::default(), rows: KeyedRows::default() }
     }
 }
 
@@ -38,54 +40,42 @@ impl<K: KeyKind, A: Agg> Parcel for Partials<K, A> {
     }
 }
 
-/// Where the receiving task keeps its accumulators.
-pub(crate) trait Accumulators<K: KeyKind, Acc> {
-    fn table(&self) -> &Table<K, Acc>;
-    fn entry(&mut self, key: K::Probe<'_>, start: impl FnOnce() -> Acc) -> &mut Acc;
-}
-
-impl<K: KeyKind, Acc> Accumulators<K, Acc> for Table<K, Acc> {
-    #[inline(always)]
-    fn table(&self) -> &Self {
-        self
-    }
-    #[inline(always)]
-    fn entry(&mut self, key: K::Probe<'_>, start: impl FnOnce() -> Acc) -> &mut Acc {
-        self.entry(key, start)
-    }
-}
-
 /// An aggregator with its mailbox. As a part of the sending stage, it opens a [`Combining`].
 pub struct Gather<K: KeyKind, A: Agg> {
     pub(crate) agg: Arc<A>,
     pub(crate) mailbox: Arc<Mailbox<Partials<K, A>>>,
     /// Whether nothing is due before the input ends, so that senders may keep their accumulators till then.
     patient: bool,
+    regions: Regions<K, A::In>,
 }
 
 impl<K: KeyKind, A: Agg> Clone for Gather<K, A> {
     fn clone(&self) -> Self {
-        Self { agg: self.agg.clone(), mailbox: self.mailbox.clone(), patient: self.patient }
+        Self {
+            agg: self.agg.clone(),
+            mailbox: self.mailbox.clone(),
+            patient: self.patient,
+            regions: Regions::default(),
+        }
     }
 }
 
 impl<K: KeyKind, A: Agg> Gather<K, A> {
     pub(crate) fn new(place: Place, route: Route, agg: A, patient: bool) -> Self {
-        Self { agg: Arc::new(agg), mailbox: Mailbox::new(place, route), patient }
+        Self { agg: Arc::new(agg), mailbox: Mailbox::new(place, route), patient, regions: Regions::default() }
     }
 
     /// Adds this batch's input to `into`.
-    pub(crate) fn receive(&self, step: &Step<'_>, into: &mut impl Accumulators<K, A::Acc>) -> Flow {
+    pub(crate) fn receive(&mut self, step: &Step<'_>, into: &mut impl Accumulators<K, A::Acc>) -> Flow {
         let agg = &*self.agg;
-        self.mailbox.take_each(step, |Partials { combined, rows }| {
-            combined.drain(|key, later| agg.merge(into.entry(key.probe(), || agg.start()), later))?;
-            let (near, mut next) = (rows.text(), 0);
-            while next < rows.len() {
-                let block = into.table().look_ahead(rows, next);
-                next = block.end;
-                for (key, row) in block.map(|row| rows.get(row)) {
-                    agg.add(into.entry(K::probe(key, near), || agg.start()), row)?;
-                }
+        self.mailbox.take_all(step, |parcels| {
+            // Parcels of rows alone can be taken together.
+            for run in parcels.chunk_by_mut(|_, next| next.combined.is_empty()) {
+                run[0]
+                    .combined
+                    .drain(|key, later| agg.merge(into.entry(key.probe(), || agg.start()), later))?;
+                let rows: Vec<_> = run.iter().map(|parcel| &parcel.rows).collect();
+                self.regions.add_all(into, &rows, || agg.start(), |acc, row| agg.add(acc, row))?;
             }
             Ok(())
         })
@@ -99,67 +89,120 @@ impl<K: KeyKind, A: Agg> Part for Gather<K, A> {
         Ok(Combining {
             agg: self.agg.clone(),
             outbox: Outbox::new(self.mailbox.clone(), 0),
-            table: Table::default(),
-            repeats: 0,
-            batches_off: 0,
+            mode: Mode::Direct,
+            keys: Watched::new(Table::default()),
+            staged: KeyedRows::default(),
+            rows: 0,
             holds: self.patient && A::COMMUTES,
         })
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    /// Each row goes into the table at once. Sending the accumulators empties it.
+    Direct,
+    /// Rows go into the table a block at a time. Keys stay for the next batch, since adding one costs more
+    /// than finding it; marks tell which have had a row.
+    Staged,
+    /// The table is empty, and rows are sent as they are for this many more batches.
+    Off(u32),
 }
 
 /// One sending task's side of a [`Gather`].
 pub struct Combining<K: KeyKind, A: Agg> {
     agg: Arc<A>,
     outbox: Outbox<Partials<K, A>>,
-    table: Table<K, A::Acc>,
-    /// Rows that found their key in `table`.
-    repeats: usize,
-    /// While this is not zero, `table` is empty and rows go as they are.
-    batches_off: u32,
+    mode: Mode,
+    keys: Watched<K, A::Acc>,
+    staged: KeyedRows<K, A::In>,
+    /// The rows that have been staged since accumulators were last sent.
+    rows: usize,
     holds: bool,
 }
 
 impl<K: KeyKind, A: Agg> Combining<K, A> {
     #[inline(never)]
     fn add_new(&mut self, key: K::Probe<'_>, row: <A::In as Kind>::View<'_>) -> Flow {
-        self.agg.add(self.table.entry(key, || self.agg.start()), row)?;
-        // Each key costs about as much as a row sent on its own, and a table out of the cache costs more.
-        let keys = self.table.len();
-        if keys >= FIRST_REVIEW && keys.is_power_of_two() && self.repeats < keys * (keys / FIRST_REVIEW) {
-            self.batches_off = BATCHES_OFF;
-            self.pack()?;
+        let mut acc = self.agg.start();
+        self.agg.add(&mut acc, row)?;
+        self.keys.table.insert(key, acc);
+        if self.keys.table.len() > NEAREST_CACHE_KEYS {
+            self.keys.table.in_order().for_each(|bucket| self.keys.marks.mark(bucket));
+            self.mode = Mode::Staged;
         }
         Ok(())
     }
 
-    fn pack(&mut self) -> Flow {
-        self.repeats = 0;
-        self.table.drain(|key, acc| Ok(self.outbox.owning::<K>(key.probe()).combined.push(key.probe(), acc)))
+    #[inline(never)]
+    fn add_staged(&mut self) -> Flow {
+        let (agg, before) = (&*self.agg, self.keys.table.len());
+        self.keys.each_row(&self.staged, || agg.start(), |_, row, acc| agg.add(acc, row))?;
+        self.rows += self.staged.len();
+        self.staged.clear();
+        // Each key costs about as much as a row sent on its own, and a table out of the cache costs more.
+        let keys = self.keys.table.len();
+        let has_doubled = keys >= FIRST_REVIEW && keys.leading_zeros() < before.leading_zeros();
+        if has_doubled && self.rows / keys <= keys / FIRST_REVIEW {
+            self.pack();
+            (self.mode, self.keys.table) = (Mode::Off(BATCHES_OFF), Table::default());
+        }
+        Ok(())
+    }
+
+    /// Moves the accumulators that have had a row into the parcels.
+    fn pack(&mut self) {
+        let (Watched { table, marks }, mut sent) = (&mut self.keys, 0);
+        table.for_each(|bucket, key, acc| {
+            if self.mode == Mode::Direct || marks.unmark(bucket) {
+                let acc = std::mem::replace(acc, self.agg.start());
+                self.outbox.owning::<K>(key.probe()).combined.push(key.probe(), acc);
+                sent += 1;
+            }
+        });
+        marks.clear();
+        if self.mode == Mode::Direct || sent * 2 < table.len() {
+            table.clear();
+            self.mode = Mode::Direct;
+        }
+        self.rows = 0;
     }
 }
 
 impl<K: KeyKind, A: Agg> Outlet<(K, A::In)> for Combining<K, A> {
     #[inline(always)]
-    fn push(&mut self, row: <(K, A::In) as Kind>::View<'_>, near: &[u8]) -> Flow {
-        let key = K::probe(row.0, near);
-        if !A::MERGES || self.batches_off > 0 {
-            self.outbox.owning::<K>(key).rows.push(row);
-            return Ok(());
+    fn push(&mut self, (key, row): <(K, A::In) as Kind>::View<'_>, near: &[u8]) -> Flow {
+        let key = K::probe(key, near);
+        match self.mode {
+            Mode::Direct if A::MERGES => {
+                let Some(acc) = self.keys.table.get_mut(key) else {
+                    std::hint::cold_path();
+                    return self.add_new(key, row);
+                };
+                self.agg.add(acc, row)
+            }
+            Mode::Staged if A::MERGES => {
+                self.staged.push(key, row);
+                if self.staged.len() == BLOCK { self.add_staged() } else { Ok(()) }
+            }
+            _ => Ok(self.outbox.owning::<K>(key).rows.push(key, row)),
         }
-        let Some(index) = self.table.find(key) else {
-            std::hint::cold_path();
-            return self.add_new(key, row.1);
-        };
-        self.repeats += 1;
-        self.agg.add(self.table.value_mut(index), row.1)
     }
 }
 
 impl<K: KeyKind, A: Agg> TaskPart for Combining<K, A> {
     fn flush(&mut self, step: &Step<'_>) -> Flow {
-        self.batches_off = self.batches_off.saturating_sub(1);
-        if step.ending || !self.holds {
-            within(self.outbox.mailbox.place.op, || self.pack())?;
+        within(self.outbox.mailbox.place.op, || {
+            if !self.staged.is_empty() {
+                self.add_staged()?;
+            }
+            if step.ending || !self.holds {
+                self.pack();
+            }
+            Ok(())
+        })?;
+        if let Mode::Off(batches) = self.mode {
+            self.mode = if batches > 1 { Mode::Off(batches - 1) } else { Mode::Direct };
         }
         self.outbox.flush(step)
     }

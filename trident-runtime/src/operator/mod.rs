@@ -3,7 +3,7 @@
 
 mod aggregate;
 mod bolt;
-pub(crate) mod gather;
+mod gather;
 mod persistent;
 mod scan;
 mod sink;

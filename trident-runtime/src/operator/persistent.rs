@@ -58,14 +58,11 @@ impl<K: KeyKind, A: Running> PersistentTask<K, A> {
         emits: bool,
         mut emit: impl FnMut(K::View<'_>, &A::Value) -> Flow,
     ) -> Flow {
-        self.gather.receive(step, &mut self.working)?;
-        self.working.finish_batch(step, |table, index| {
-            A::check(table.value(index))?;
-            if emits {
-                emit(table.key(index), &A::value(table.value(index)))?;
-            }
-            Ok(true)
-        })
+        self.gather.receive(step, &mut self.working.entries)?;
+        if emits {
+            self.working.each_touched(|key, acc| A::check(acc).and_then(|()| emit(key, &A::value(acc))))?;
+        }
+        self.working.finish_batch(step, |acc| A::check(acc).map(|()| true))
     }
 }
 

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::gather::Accumulators;
 use crate::driver::graph::Place;
 use crate::driver::part::{Hooks, Part, Step, TaskPart};
-use crate::exchange::{ByKey, Inlet, Mailbox, Route};
+use crate::exchange::{Inlet, Mailbox, Route};
 use crate::fault::Flow;
-use crate::field::{Chunk, KeyKind, Kind};
+use crate::field::{KeyKind, Kind};
 use crate::state::{Codec, State, Working, Writer};
+use crate::table::{Accumulators, KeyedRows};
 
 /// The part of the stage; each task opens a [`ScanTask`].
 pub struct Scan<K: KeyKind, R: Kind, V> {
-    mailbox: Arc<Mailbox<Chunk<(K, R)>>>,
+    mailbox: Arc<Mailbox<KeyedRows<K, R>>>,
     writer: Writer<K, Option<V>, V>,
 }
 
@@ -25,7 +25,7 @@ impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> Scan<K, R, V> {
         Self { mailbox: Mailbox::new(place, Route::Addressed), writer: Writer::new(place, state, codec) }
     }
 
-    pub fn inlet(&self, input: usize) -> Inlet<Chunk<(K, R)>, ByKey<K, R>> {
+    pub fn inlet(&self, input: usize) -> Inlet<KeyedRows<K, R>> {
         Inlet::new(&self.mailbox, input)
     }
 }
@@ -46,7 +46,7 @@ impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> Part for Scan<K, R, 
 }
 
 pub struct ScanTask<K: KeyKind, R: Kind, V> {
-    mailbox: Arc<Mailbox<Chunk<(K, R)>>>,
+    mailbox: Arc<Mailbox<KeyedRows<K, R>>>,
     working: Working<K, Option<V>>,
 }
 
@@ -59,17 +59,15 @@ impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> ScanTask<K, R, V> {
         mut emit: impl FnMut(<(K, R) as Kind>::View<'_>, &mut Option<V>, &[u8]) -> Flow,
     ) -> Flow {
         self.mailbox.take_each(step, |rows| {
-            let (near, mut next) = (rows.text(), 0);
-            while next < rows.len() {
-                let block = self.working.table().look_ahead(rows, next);
-                next = block.end;
-                for row in block.map(|row| rows.get(row)) {
-                    emit(row, self.working.entry(K::probe(row.0, near), || None), near)?;
-                }
-            }
-            Ok(())
+            let near = rows.rest.text();
+            self.working.entries.each_row(
+                rows,
+                || None,
+                #[inline(always)]
+                |key, rest, slot| emit((key.view(), rest), slot, near),
+            )
         })?;
-        self.working.finish_batch(step, |table, index| Ok(table.value(index).is_some()))
+        self.working.finish_batch(step, |slot| Ok(slot.is_some()))
     }
 }
 

@@ -79,8 +79,11 @@ impl<B: Block> IntakeTask<B> {
     ) -> Flow {
         for ((_, partition, _), block) in self.mailbox.collect(step) {
             let own = Share { rank: step.rank, tasks: step.context.tasks };
-            let rows =
-                block.0.each(if self.replicated[partition] { Share::WHOLE } else { own }, &mut emit)?;
+            let rows = block.0.each(
+                if self.replicated[partition] { Share::WHOLE } else { own },
+                #[inline(always)]
+                |record, near| emit(record, near),
+            )?;
             step.run.rows.fetch_add(rows as u64, Ordering::Relaxed);
             self.mailbox.recycle(block);
         }

@@ -15,11 +15,10 @@ pub(super) trait Contents<K, V>: Any + Send + Sync {
     fn accumulators(&self) -> Box<dyn Any>;
 }
 
-/// What one batch did to one task's table. Applied in this order, it gives an equal table, index for index.
+/// What one batch did to one task's table. Applied in this order, it gives an equal table, bucket for bucket.
 pub(super) struct Changes<K: KeyKind, Acc> {
-    pub updated: Vec<(u32, Acc)>,
     pub added: Entries<K, Acc>,
-    /// In descending order, so that no removal moves an entry that is still to be removed.
+    pub updated: Vec<(u32, Acc)>,
     pub removed: Vec<u32>,
 }
 
@@ -39,18 +38,21 @@ impl<K: KeyKind, Acc, V> Committed<K, Acc, V> {
     /// Leaves `changes` empty.
     pub fn apply(&mut self, task: usize, changes: &mut Changes<K, Acc>) {
         let table = &mut self.shards[task];
-        for (index, acc) in changes.updated.drain(..) {
-            *table.value_mut(index as usize) = acc;
-        }
         table.append(&mut changes.added);
-        for index in changes.removed.drain(..) {
-            table.swap_remove(index as usize);
+        for (bucket, acc) in changes.updated.drain(..) {
+            *table.value_mut(bucket as usize) = acc;
+        }
+        for bucket in changes.removed.drain(..) {
+            table.remove(bucket as usize);
         }
     }
 
     fn entries<T>(&self, convert: impl Fn(&Acc) -> T) -> Vec<(K::Owned, T)> {
-        let entries = self.shards.iter().flat_map(|table| (0..table.len()).map(move |index| (table, index)));
-        entries.map(|(table, index)| (K::own(table.key(index)), convert(table.value(index)))).collect()
+        let entries =
+            self.shards.iter().flat_map(|table| table.in_order().map(move |bucket| (table, bucket)));
+        entries
+            .map(|(table, bucket)| (K::own(table.key(bucket).view()), convert(table.value(bucket))))
+            .collect()
     }
 }
 
@@ -60,7 +62,7 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Contents<K::Own
     fn get(&self, key: &K::Owned) -> Option<V> {
         let key = K::probe(K::lend(key), &[]);
         let table = &self.shards[owner::<K>(key, self.shards.len())];
-        table.find(key).map(|index| (self.value)(table.value(index)))
+        table.find(key).map(|bucket| (self.value)(table.value(bucket)))
     }
 
     fn len(&self) -> usize {

@@ -7,9 +7,8 @@ use super::committed::Changes;
 use crate::driver::part::Step;
 use crate::fault::Flow;
 use crate::field::KeyKind;
-use crate::operator::gather::Accumulators;
 use crate::sync::lock;
-use crate::table::Table;
+use crate::table::{Bucket, Table, Watched};
 
 /// Changes on their way from one task to the commit.
 pub(super) struct Handover<K: KeyKind, Acc> {
@@ -20,48 +19,10 @@ pub(super) struct Handover<K: KeyKind, Acc> {
     pub wanted: bool,
 }
 
-/// The indexes that a batch has touched. Marking one is nearly free of branches, and listing them costs what
-/// was touched, not what is stored, and goes through memory in order.
-#[derive(Default)]
-struct Touched {
-    bits: Vec<u64>,
-    /// The indexes of the words of `bits` that are not zero.
-    words: Vec<usize>,
-}
-
-impl Touched {
-    #[inline(always)]
-    fn mark(&mut self, index: usize) {
-        match self.bits.get_mut(index / 64) {
-            Some(word) if *word != 0 => *word |= 1 << (index % 64),
-            _ => self.mark_first_in_word(index),
-        }
-    }
-
-    #[cold]
-    fn mark_first_in_word(&mut self, index: usize) {
-        self.bits.resize(self.bits.len().max(index / 64 + 1), 0);
-        self.bits[index / 64] = 1 << (index % 64);
-        self.words.push(index / 64);
-    }
-
-    #[inline(always)]
-    fn drain(&mut self, mut visit: impl FnMut(usize) -> Flow) -> Flow {
-        self.words.sort_unstable();
-        for word in self.words.drain(..) {
-            let mut bits = std::mem::take(&mut self.bits[word]);
-            while bits != 0 {
-                visit(word * 64 + bits.trailing_zeros() as usize)?;
-                bits &= bits - 1;
-            }
-        }
-        Ok(())
-    }
-}
-
 pub(crate) struct Working<K: KeyKind, Acc> {
-    table: Table<K, Acc>,
-    touched: Touched,
+    pub entries: Watched<K, Acc>,
+    /// Room for the list of touched buckets.
+    buckets: Vec<u32>,
     /// The number of entries before this batch.
     settled: usize,
     handover: Arc<Mutex<Handover<K, Acc>>>,
@@ -69,58 +30,59 @@ pub(crate) struct Working<K: KeyKind, Acc> {
 
 impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
     pub(super) fn new(table: Table<K, Acc>, handover: Arc<Mutex<Handover<K, Acc>>>) -> Self {
-        Self { settled: table.len(), table, touched: Touched::default(), handover }
+        Self { settled: table.len(), entries: Watched::new(table), buckets: Vec::new(), handover }
     }
 
-    /// Visits each touched entry, oldest key first, removes those that `keep` refuses, and hands the changes
-    /// to the commit.
+    /// Visits the entries that this batch has touched, oldest key first.
     #[inline(always)]
-    pub fn finish_batch(
-        &mut self,
-        step: &Step<'_>,
-        mut keep: impl FnMut(&Table<K, Acc>, usize) -> Flow<bool>,
-    ) -> Flow {
-        if self.touched.words.is_empty() {
+    pub fn each_touched(&mut self, mut visit: impl FnMut(K::View<'_>, &Acc) -> Flow) -> Flow {
+        self.entries.marks.list(&mut self.buckets);
+        self.entries.table.sort(&mut self.buckets);
+        let mut buckets = self.buckets.iter().map(|&bucket| bucket as Bucket);
+        buckets.try_for_each(|bucket| {
+            visit(self.entries.table.key(bucket).view(), self.entries.table.value(bucket))
+        })
+    }
+
+    /// Removes the touched entries that `keep` refuses, and hands the batch's changes to the commit.
+    pub fn finish_batch(&mut self, step: &Step<'_>, keep: impl Fn(&Acc) -> Flow<bool>) -> Flow {
+        if self.entries.marks.is_empty() {
             return Ok(());
         }
         let (mut changes, wanted) = {
             let mut handover = lock(&self.handover);
             (handover.spare.pop().unwrap_or_default(), handover.wanted)
         };
-        let (table, settled) = (&self.table, self.settled);
-        self.touched.drain(|index| {
-            if !keep(table, index)? {
-                changes.removed.push(index as u32);
+        let mut keep = |bucket: Bucket, acc| {
+            keep(acc).map(|keep| changes.removed.extend((!keep).then_some(bucket as u32)))
+        };
+        for bucket in self.entries.table.newest(self.entries.table.len() - self.settled) {
+            self.entries.marks.unmark(bucket);
+            keep(bucket, self.entries.table.value(bucket))?;
+            if wanted {
+                changes
+                    .added
+                    .push(self.entries.table.key(bucket).probe(), self.entries.table.value(bucket).clone());
             }
-            if wanted && index < settled {
-                changes.updated.push((index as u32, table.value(index).clone()));
-            } else if wanted {
-                changes.added.push(table.probe(index), table.value(index).clone());
-            }
-            Ok(())
-        })?;
-        changes.removed.reverse();
-        for &index in &changes.removed {
-            self.table.swap_remove(index as usize);
         }
-        self.settled = self.table.len();
+        self.entries.marks.list(&mut self.buckets);
+        self.entries.marks.clear();
+        for &bucket in &self.buckets {
+            let acc = self.entries.table.value(bucket as Bucket);
+            keep(bucket as Bucket, acc)?;
+            if wanted {
+                changes.updated.push((bucket, acc.clone()));
+            }
+        }
+        // The order of removals decides the order of the keys that stay.
+        self.entries.table.sort(&mut changes.removed);
+        for &bucket in &changes.removed {
+            self.entries.table.remove(bucket as Bucket);
+        }
+        self.settled = self.entries.table.len();
         if wanted {
             lock(&self.handover).pending.push_back((step.context.batch, changes));
         }
         Ok(())
-    }
-}
-
-impl<K: KeyKind, Acc> Accumulators<K, Acc> for Working<K, Acc> {
-    #[inline(always)]
-    fn table(&self) -> &Table<K, Acc> {
-        &self.table
-    }
-
-    #[inline(always)]
-    fn entry(&mut self, key: K::Probe<'_>, start: impl FnOnce() -> Acc) -> &mut Acc {
-        let index = self.table.index(key, start);
-        self.touched.mark(index);
-        self.table.value_mut(index)
     }
 }

@@ -80,7 +80,7 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, 
         }
         for (key, acc) in self.accumulators(contents)? {
             let key = K::probe(K::lend(&key), &[]);
-            shards[owner::<K>(key, tasks)].index(key, || acc);
+            shards[owner::<K>(key, tasks)].insert(key, acc);
         }
         Ok(shards)
     }

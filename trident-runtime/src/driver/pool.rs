@@ -1,0 +1,91 @@
+//! How many workers run, sleep or have to start. Like the schedule, it is a state machine without threads.
+//!
+//! As many jobs run at once as there are *lanes*: cores, or tasks in the widest stage if that is more. With
+//! more threads than that, tables would only wander between the cores' caches. But a job may block, so while
+//! jobs wait, one more worker keeps watch, and takes the first of them if it has not moved for a while.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use super::schedule::{Job, Schedule};
+
+/// How long a job waits for a lane before it gets a worker anyway.
+pub(crate) const PATIENCE: Duration = Duration::from_millis(10);
+
+pub(crate) struct Pool<'a> {
+    pub schedule: Schedule<'a>,
+    lanes: usize,
+    /// Workers that wait and have not been called.
+    sleeping: usize,
+    /// Workers that have been called or started, and have not yet looked for a job.
+    coming: usize,
+    /// Calls that no sleeping worker has answered yet.
+    pub calls: usize,
+    /// Whether one of the sleeping workers keeps watch.
+    watched: bool,
+}
+
+impl<'a> Pool<'a> {
+    /// A pool whose first worker is coming.
+    pub fn new(schedule: Schedule<'a>) -> Self {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let lanes = schedule.places().iter().map(|place| place.tasks).fold(*CORES, usize::max);
+        Self { schedule, lanes, sleeping: 0, coming: 1, calls: 0, watched: false }
+    }
+
+    /// A worker that was started is here, or will never be.
+    pub fn arrive(&mut self) {
+        self.coming -= 1;
+    }
+
+    fn free_lanes(&self) -> usize {
+        self.lanes.saturating_sub(self.schedule.running_jobs())
+    }
+
+    /// A job for a worker whose last was of the task `familiar`, and who saw `watched` wait all its watch.
+    pub fn claim(&mut self, familiar: usize, watched: Option<Job>) -> Option<Job> {
+        if self.free_lanes() > 0 {
+            self.schedule.take_job(Some(familiar))
+        } else {
+            watched
+                .filter(|job| Some(*job) == self.schedule.first_job())
+                .and_then(|_| self.schedule.take_job(None))
+        }
+    }
+
+    /// A worker goes to sleep. Returns the job that it is to watch.
+    pub fn sleep(&mut self) -> Option<Job> {
+        self.sleeping += 1;
+        let job = self.schedule.first_job().filter(|_| !self.watched);
+        self.watched |= job.is_some();
+        job
+    }
+
+    /// A worker wakes, because it was called or because its watch is over.
+    pub fn wake(&mut self, was_watching: bool) {
+        self.watched &= !was_watching;
+        if self.calls > 0 {
+            self.calls -= 1;
+            self.coming -= 1;
+        } else {
+            self.sleeping -= 1;
+        }
+    }
+
+    /// How many sleeping workers to call, and how many to start.
+    pub fn summon(&mut self) -> (usize, usize) {
+        let (ready, free) = (self.schedule.ready_jobs(), self.free_lanes());
+        let wanted = match self.schedule.is_over() {
+            true => self.sleeping,
+            false => {
+                (ready.min(free) + usize::from(ready > free && !self.watched)).saturating_sub(self.coming)
+            }
+        };
+        let called = wanted.min(self.sleeping);
+        self.sleeping -= called;
+        self.calls += called;
+        self.coming += wanted;
+        (called, wanted - called)
+    }
+}

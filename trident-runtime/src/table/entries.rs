@@ -1,0 +1,62 @@
+//! Keys and values on their way from one table to another.
+
+use crate::field::KeyKind;
+
+/// Keys with values, in order, with no way to look one up.
+#[derive(Clone)]
+pub struct Entries<K: KeyKind, V> {
+    list: Vec<(K::Stored, V)>,
+    /// The long text of the keys.
+    texts: String,
+}
+
+impl<K: KeyKind, V> Default for Entries<K, V> {
+    fn default() -> Self {
+        Self { list: Vec::new(), texts: String::new() }
+    }
+}
+
+impl<K: KeyKind, V> Entries<K, V> {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, key: K::Probe<'_>, value: V) {
+        self.list.push((K::store(key, &mut self.texts), value));
+    }
+
+    /// Hands over every entry, in order, and keeps the buffers.
+    #[inline(always)]
+    pub fn drain<E>(&mut self, mut take: impl FnMut(StoredKey<'_, K>, V) -> Result<(), E>) -> Result<(), E> {
+        for (stored, value) in self.list.drain(..) {
+            take(StoredKey { stored: &stored, texts: &self.texts }, value)?;
+        }
+        self.texts.clear();
+        Ok(())
+    }
+
+    pub fn clear(&mut self) {
+        self.list.clear();
+        self.texts.clear();
+    }
+}
+
+/// A key in a table, or on its way out.
+pub struct StoredKey<'a, K: KeyKind> {
+    pub(super) stored: &'a K::Stored,
+    pub(super) texts: &'a str,
+}
+
+impl<'a, K: KeyKind> StoredKey<'a, K> {
+    #[inline(always)]
+    pub fn probe(&self) -> K::Probe<'a> {
+        K::reload(self.stored, self.texts)
+    }
+
+    #[inline(always)]
+    pub fn view(&self) -> K::View<'a> {
+        K::view(self.stored, self.texts)
+    }
+}
