@@ -55,7 +55,7 @@ operations! {
 
     GroupBy "group_by" "group_by(a, b)" ["key_by" "chunk_by"];
     Ungroup "ungroup" "ungroup()" ["toStream"];
-    Aggregate "aggregate" "aggregate(n = Count(), total = Sum(age), sum = fold(0, |acc, age| acc + age))"
+    Aggregate "aggregate" "aggregate(n = Count(), total = Sum(age))"
         ["chainedAgg" "chainEnd" "fold" "reduce" "count" "sum"];
     PartitionAggregate "partition_aggregate" "partition_aggregate(n = Count(), total = Sum(age))";
     PersistentAggregate "persistent_aggregate" "persistent_aggregate(&counts, count = Count())" effect;

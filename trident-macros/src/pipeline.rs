@@ -18,6 +18,12 @@ pub struct Pipeline {
     pub fields: Vec<Ident>,
     /// The fields that stand in for names that were not found.
     pub unknown_fields: Vec<FieldId>,
+    /// Every place where the user names a field, for the editor. A merged field counts as its first input.
+    pub mentions: Vec<Use>,
+    /// Each stream's name where it is declared, and where it is used.
+    pub streams: Vec<(Ident, Vec<Ident>)>,
+    /// Every name that was not found, with those that the editor may offer in its place.
+    pub unfinished: Vec<(Ident, Vec<Ident>)>,
     /// Each after its inputs.
     pub nodes: Vec<Node>,
     /// The operations that run-time errors can name.
@@ -126,8 +132,18 @@ pub enum Action {
     With(Closure, Pattern<FieldId>),
     Each(Closure, Pattern<FieldId>),
     Peek(Closure),
-    Debug { label: Option<SetupId>, fields: Vec<Use> },
-    Bolt { bolt: SetupId, at: Span, inputs: Vec<Use>, outputs: Pattern<FieldId> },
+    /// The closure of a call that made no sense. It is only there for the editor.
+    Stray(Closure),
+    Debug {
+        label: Option<SetupId>,
+        fields: Vec<Use>,
+    },
+    Bolt {
+        bolt: SetupId,
+        at: Span,
+        inputs: Vec<Use>,
+        outputs: Pattern<FieldId>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -143,6 +159,8 @@ pub struct Closure {
     pub parameters: Vec<(Parameter, Given)>,
     pub returns: Option<Code>,
     pub body: Body,
+    /// The stream's fields that are not among the parameters.
+    pub other_fields: Vec<Ident>,
 }
 
 pub enum Body {
@@ -201,13 +219,21 @@ impl Closure {
 }
 
 impl Row {
-    pub fn reads(&self) -> Vec<Use> {
+    pub fn closure(&self) -> Option<&Closure> {
         match &self.action {
             Action::Filter(closure)
             | Action::With(closure, _)
             | Action::Each(closure, _)
-            | Action::Peek(closure) => closure.reads(),
+            | Action::Peek(closure)
+            | Action::Stray(closure) => Some(closure),
+            Action::Debug { .. } | Action::Bolt { .. } => None,
+        }
+    }
+
+    pub fn reads(&self) -> Vec<Use> {
+        match &self.action {
             Action::Debug { fields, .. } | Action::Bolt { inputs: fields, .. } => fields.clone(),
+            _ => self.closure().map(Closure::reads).unwrap_or_default(),
         }
     }
 
@@ -216,7 +242,7 @@ impl Row {
             Action::With(_, outputs) | Action::Each(_, outputs) | Action::Bolt { outputs, .. } => {
                 outputs.fields().into_iter().copied().collect()
             }
-            Action::Filter(_) | Action::Peek(_) | Action::Debug { .. } => Vec::new(),
+            Action::Filter(_) | Action::Peek(_) | Action::Stray(_) | Action::Debug { .. } => Vec::new(),
         };
         if let OnError::Split(error) = self.on_error {
             made.push(error);

@@ -30,6 +30,17 @@ pub struct Branches {
     pub aside: Vec<Step>,
 }
 
+impl Branches {
+    /// `node`, and the nodes that are fused after it.
+    pub fn nodes_after(&self, node: NodeId) -> Vec<NodeId> {
+        let fused = self.main.iter().chain(&self.aside).flat_map(|step| match step {
+            Step::Fused(node, after) => after.nodes_after(*node),
+            Step::Send { .. } => Vec::new(),
+        });
+        std::iter::once(node).chain(fused).collect()
+    }
+}
+
 pub enum Step {
     Fused(NodeId, Branches),
     Send { to: NodeId, input: usize },

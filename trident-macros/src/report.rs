@@ -1,6 +1,6 @@
 //! Collects the user's mistakes, so that one build reports them all.
 
-use proc_macro2::{Span, TokenTree};
+use proc_macro2::{Ident, Span, TokenTree};
 
 /// A stretch of the user's source. Stable Rust cannot join spans, so this keeps both ends.
 #[derive(Clone, Copy, Debug)]
@@ -27,11 +27,13 @@ impl From<Span> for Extent {
 pub struct Mistake {
     pub at: Extent,
     pub message: String,
+    /// For a name that was not found: that name, and the declaration that was taken for it.
+    guess: Option<(Ident, Ident)>,
 }
 
 impl Mistake {
     pub fn new(at: impl Into<Extent>, message: impl Into<String>) -> Self {
-        Self { at: at.into(), message: message.into() }
+        Self { at: at.into(), message: message.into(), guess: None }
     }
 }
 
@@ -47,6 +49,23 @@ impl Report {
 
     pub fn error(&mut self, at: impl Into<Extent>, message: impl Into<String>) {
         self.add(Mistake::new(at, message));
+    }
+
+    /// Reports that `written` was not found, and that `meant` stands in for it. If that happens again, the
+    /// declaration may be what is misspelt, so all such uses share one error.
+    pub fn misspelt(&mut self, written: &Ident, meant: &Ident, message: String) {
+        let is_same = |(other, taken): &(Ident, Ident)| {
+            other == written && taken == meant && taken.span().start() == meant.span().start()
+        };
+        let Some(first) = self.mistakes.iter_mut().find(|first| first.guess.as_ref().is_some_and(is_same))
+        else {
+            let guess = Some((written.clone(), meant.clone()));
+            return self.add(Mistake { at: written.span().into(), message, guess });
+        };
+        let line = meant.span().start().line;
+        first.message = format!(
+            "{message}\n`{written}` is used again below; if it is right, correct `{meant}` on line {line}"
+        );
     }
 
     pub fn len(&self) -> usize {

@@ -4,15 +4,16 @@
 //! A check returns its input through an associated type. If it fails, that type stays unknown, and rustc says
 //! nothing about the code that depends on it: one mistake gives one error.
 
+use std::fmt::Debug;
 use std::marker::PhantomData;
 
-use crate::aggregate::Bind;
+use crate::aggregate::{Bind, Running};
 use crate::driver::part::Step;
 use crate::error::BoxError;
 use crate::exchange::Port;
 use crate::field::probe::{Borrowed, Direct};
 use crate::field::{Fits, KeyKind, Kind, Lent, Ordered, Views, Weighs};
-use crate::operator::Sink;
+use crate::operator::{IntoBolt, Sink};
 use crate::spout::source::{Batches, IntoSpout};
 use crate::state::{IntoState, State};
 
@@ -20,9 +21,10 @@ use crate::state::{IntoState, State};
 /// it try both first and then report our trait.
 pub trait Never {}
 
-/// Declares a trait that holds for `View` if its kind `K` has `$bound`, and the function that asks for it.
+/// Declares a trait that holds for `View` if its kind `K` has `$bound`. The functions that ask for these stand
+/// outside the macro, or rustc would mention it in the error.
 macro_rules! kind_check {
-    ($(#[$message:meta] $function:ident, $trait:ident: $bound:ident;)*) => {$(
+    ($(#[$message:meta] $trait:ident: $bound:ident;)*) => {$(
         #[$message]
         pub trait $trait<K, Marker> {
             type Kind: Default;
@@ -35,11 +37,6 @@ macro_rules! kind_check {
         impl<View, K: Never> $trait<K, bool> for View {
             type Kind = ();
         }
-
-        #[inline(always)]
-        pub fn $function<K, View: $trait<K, Marker>, Marker>(_: K, _: View) -> View::Kind {
-            Default::default()
-        }
     )*};
 }
 kind_check! {
@@ -48,19 +45,34 @@ kind_check! {
         label = "this field is read after its stage has ended",
         note = "a field that leaves its stage must be `Clone + Send + Sync`; compute such a value from it first"
     )]
-    portable, Portable: Kind;
+    Portable: Kind;
     #[diagnostic::on_unimplemented(
         message = "`{Self}` cannot be a key",
         label = "used as a key here",
         note = "a key must be `Eq + Hash + Clone + Send + Sync`; round a float to an integer, or use `to_bits()`"
     )]
-    key, UsableAsKey: KeyKind;
+    UsableAsKey: KeyKind;
     #[diagnostic::on_unimplemented(
         message = "`{Self}` has no order",
         label = "compared here",
         note = "a field to order by must be a float, or `Ord + Clone + Send + Sync`"
     )]
-    ordered, HasOrder: Ordered;
+    HasOrder: Ordered;
+}
+
+#[inline(always)]
+pub fn portable<K, View: Portable<K, Marker>, Marker>(_: K, _: View) -> View::Kind {
+    Default::default()
+}
+
+#[inline(always)]
+pub fn key<K, View: UsableAsKey<K, Marker>, Marker>(_: K, _: View) -> View::Kind {
+    Default::default()
+}
+
+#[inline(always)]
+pub fn ordered<K, View: HasOrder<K, Marker>, Marker>(_: K, _: View) -> View::Kind {
+    Default::default()
 }
 
 /// The view of a field that has just been made.
@@ -90,19 +102,48 @@ pub fn schema_of<T>(_pattern: impl FnOnce(T)) -> PhantomData<T> {
     PhantomData
 }
 
+/// [`IntoSpout`], as a check.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a spout",
+    label = "not a spout",
+    note = "for a collection or an iterator write `iter(rows)` or `FixedBatch::new(size, rows)`",
+    note = "for a `Result`, such as that of `Lines::open(path)`, add `?`"
+)]
+pub trait UsableAsSpout<Schema, Marker> {
+    type Sources;
+
+    fn sources(self) -> Self::Sources;
+}
+
+#[diagnostic::do_not_recommend]
+impl<Schema, S: IntoSpout<Schema>> UsableAsSpout<Schema, ()> for S {
+    type Sources = (Vec<S::Source>, Cut<S::Emits>);
+
+    fn sources(self) -> Self::Sources {
+        (self.into_sources(), PhantomData)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<Schema, S: Never> UsableAsSpout<Schema, bool> for S {
+    type Sources = ();
+
+    fn sources(self) {}
+}
+
 /// A spout's partitions, and who cuts its batches.
-pub fn sources<Schema, S: IntoSpout<Schema>>(
+pub fn sources<Schema, S: UsableAsSpout<Schema, Marker>, Marker>(
     _: PhantomData<Schema>,
     spout: S,
-) -> (Vec<S::Source>, Cut<S::Emits>) {
-    (spout.into_sources(), PhantomData)
+) -> S::Sources {
+    spout.sources()
 }
 
 pub type Cut<Emits> = PhantomData<fn() -> Emits>;
 
 /// A spout's row as a tuple of the declared length.
 #[inline(always)]
-pub fn tuple<Tuple, Row: Fits<Tuple> + ?Sized>(row: &Row) -> &Tuple {
+pub fn tuple<Tuple, Row: Fits<Tuple> + ?Sized>(_: PhantomData<Tuple>, row: &Row) -> &Tuple {
     match row.lend() {
         Lent::Same(tuple) => tuple,
         Lent::Text(_) => unreachable!("text is no tuple"),
@@ -138,8 +179,8 @@ impl<A: ChosenBatches, B: ChosenBatches> ChosenBatches for (A, B) {}
 pub fn batch_scope(_spouts: impl ChosenBatches) {}
 
 #[diagnostic::on_unimplemented(
-    message = "this field is `{Left}` in the first stream, but `{Self}` in the other",
-    label = "the streams meet here",
+    message = "`merge` needs one type for this field, but gets `{Left}` and `{Self}`",
+    label = "`{Self}` here, and `{Left}` in the stream before `.merge`",
     note = "convert one side first, with `with(…)`"
 )]
 pub trait SameAs<Left, Kinds, Marker> {
@@ -147,15 +188,46 @@ pub trait SameAs<Left, Kinds, Marker> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<Left, Right, K: Default> SameAs<Left, (K, K), ()> for Right {
-    type Kind = K;
+impl<Left, Right, A: Default, B> SameAs<Left, (A, B), ()> for Right
+where
+    (A, B): Twins,
+{
+    type Kind = (A, Agreed);
 }
 #[diagnostic::do_not_recommend]
 impl<Left, Right, Kinds: Never> SameAs<Left, Kinds, bool> for Right {
     type Kind = ();
 }
 
-/// The one kind of a field that two streams have.
+/// A pair of one type. As a bound, it keeps the first `impl` above a candidate beside the one for [`Never`].
+pub trait Twins {}
+impl<T> Twins for (T, T) {}
+
+/// Shows that a field has the same kind in both streams of a merge.
+#[derive(Clone, Copy, Default)]
+pub struct Agreed;
+
+pub trait Agreement {
+    type Given<T>;
+
+    fn given<T>(value: T) -> Self::Given<T>;
+}
+
+impl Agreement for Agreed {
+    type Given<T> = T;
+
+    fn given<T>(value: T) -> T {
+        value
+    }
+}
+
+/// Passes on the second inlet of a merge. If [`same`] has failed, its type stays unknown, or rustc would
+/// complain again about the rows that are sent to it.
+pub fn given<A: Agreement, T>(_: A, inlet: T) -> A::Given<T> {
+    A::given(inlet)
+}
+
+/// The one kind of a field that two streams have, and an [`Agreed`].
 pub fn same<A: Kind, B: Kind, Marker>(_: A, _: B) -> <B::Owned as SameAs<A::Owned, (A, B), Marker>>::Kind
 where
     B::Owned: SameAs<A::Owned, (A, B), Marker>,
@@ -164,12 +236,35 @@ where
 }
 
 /// Binds an aggregator to the kind of its fields.
-pub fn bind<K: Kind, Rows, A: Bind<K, K::View<'static>, Rows, Marker>, Marker>(
+pub fn bind<'a, K: Kind, Rows, A: Bind<K, K::View<'a>, Rows, Marker>, Marker>(
     _: K,
     _: Rows,
     aggregator: A,
 ) -> A::Agg {
     aggregator.bind()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this field arrives as `{Self}`, not `{Written}`",
+    label = "write `{Self}`, or no type",
+    note = "a closure gets `Copy` types by value, `String` as `&str`, `Vec<T>` as `&[T]`, and anything else as `&T`"
+)]
+pub trait ArrivesAs<Written> {
+    fn arrive(self) -> Written;
+}
+
+#[diagnostic::do_not_recommend]
+impl<View> ArrivesAs<View> for View {
+    #[inline(always)]
+    fn arrive(self) -> View {
+        self
+    }
+}
+
+/// The view of a field, for a parameter that has a type.
+#[inline(always)]
+pub fn arriving<Written>(_: PhantomData<Written>, view: impl ArrivesAs<Written>) -> Written {
+    view.arrive()
 }
 
 #[diagnostic::on_unimplemented(
@@ -259,16 +354,12 @@ impl<T> Direct<T> {
     label = "returns `{Self}`",
     note = "the error must convert into `Box<dyn Error + Send + Sync>`; for an `Option`, use `ok_or(\"why\")`"
 )]
-pub trait Fallible {
-    type Value;
-
-    fn boxed(self) -> Result<Self::Value, BoxError>;
+pub trait Fallible<T> {
+    fn boxed(self) -> Result<T, BoxError>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T, E: Into<BoxError>> Fallible for Result<T, E> {
-    type Value = T;
-
+impl<T, E: Into<BoxError>> Fallible<T> for Result<T, E> {
     #[inline(always)]
     fn boxed(self) -> Result<T, BoxError> {
         self.map_err(Into::into)
@@ -276,7 +367,7 @@ impl<T, E: Into<BoxError>> Fallible for Result<T, E> {
 }
 
 #[inline(always)]
-pub fn fallible<R: Fallible>(result: R) -> Result<R::Value, BoxError> {
+pub fn fallible<T>(result: impl Fallible<T>) -> Result<T, BoxError> {
     result.boxed()
 }
 
@@ -292,8 +383,129 @@ pub fn call<T>(body: impl FnOnce() -> T) -> T {
     body()
 }
 
+#[diagnostic::on_unimplemented(
+    message = "this closure changes or consumes a variable that it captures, but several tasks may run it at once",
+    label = "this may only read what it captures",
+    note = "keep a value per key with `scan`, or per task with `bolt`; `for_each` runs on one thread, and may change its captures",
+    note = "to share one value among the tasks, use an atomic or a `Mutex`"
+)]
+pub trait OnlyReads<T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T, F: Fn() -> T> OnlyReads<T> for F {}
+
+/// Passes on a closure's body that leaves its captures as they are. A plain `Fn` bound would not do: rustc would
+/// make the closure an `Fn`, and complain in its own words about each closure around it.
+#[inline(always)]
+pub fn only_reads<T, F: OnlyReads<T>>(body: F) -> F {
+    body
+}
+
 pub fn state<K, V>(state: impl IntoState<K, V>) -> State<K, V> {
     state.handle()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the rows are grouped by `{Key}`, but this is a `{Self}`",
+    label = "this must be a `State<{Key}, _>`",
+    note = "the key is the owned field of `group_by`, a tuple of several, or `()` without `group_by`"
+)]
+pub trait KeyedBy<Key, V> {
+    fn keyed(self) -> State<Key, V>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<Key, V> KeyedBy<Key, V> for State<Key, V> {
+    fn keyed(self) -> Self {
+        self
+    }
+}
+
+/// Checks a state's key type against the kind of the key, or infers it.
+pub fn keyed_by<K: Kind<Owned = Key>, Key, V>(_: K, state: impl KeyedBy<Key, V>) -> State<Key, V> {
+    state.keyed()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the aggregate gives `{Value}`, but this is a `{Self}`",
+    label = "this must be a `State<_, {Value}>`",
+    note = "`Count` gives a `u64`, `Sum` widens to 64 bits, and several aggregators give a tuple"
+)]
+pub trait Holds<K, Value> {
+    fn holding(self) -> State<K, Value>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, Value> Holds<K, Value> for State<K, Value> {
+    fn holding(self) -> Self {
+        self
+    }
+}
+
+/// Checks a state's value type against its aggregators, or infers it.
+pub fn holding<A: Running<Value = Value>, K, Value>(_: &A, state: impl Holds<K, Value>) -> State<K, Value> {
+    state.holding()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a state cannot hold the result of this aggregator",
+    label = "this has no single value to keep between batches",
+    note = "`persistent_aggregate` takes a built-in aggregator, `fold`, a `Combiner` or a `Reducer`, whose value is `Clone`; an `Aggregator` works in `aggregate`"
+)]
+pub trait Storable<Marker> {
+    type Agg;
+
+    fn stored(self) -> Self::Agg;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Running> Storable<()> for A {
+    type Agg = A;
+
+    fn stored(self) -> A {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Never> Storable<bool> for A {
+    type Agg = ();
+
+    fn stored(self) {}
+}
+
+pub fn storable<A: Storable<Marker>, Marker>(aggregator: A) -> A::Agg {
+    aggregator.stored()
+}
+
+/// [`IntoBolt`], as a check.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a bolt for `{View}` that each task can get",
+    label = "applied to `{View}` here",
+    note = "implement `Bolt<{View}>` and `Clone` for it, or make one in each task with `per_task(|ctx| …)`"
+)]
+pub trait UsableAsBolt<K, View, Task, Marker> {
+    type Tag: Default;
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, View, Task, Marker, B: IntoBolt<K, View, Marker>> UsableAsBolt<K, View, Task, (Marker,)> for B {
+    type Tag = PhantomData<fn() -> (B, Task)>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, View, Task, B: Never> UsableAsBolt<K, View, Task, bool> for B {
+    type Tag = ();
+}
+
+/// Passes on the tag of a bolt that takes these fields.
+#[inline(always)]
+pub fn bolt<B: UsableAsBolt<K, View, Task, Marker>, K, View, Task, Marker>(
+    _: K,
+    _: View,
+    _: PhantomData<fn() -> (B, Task)>,
+) -> B::Tag {
+    Default::default()
 }
 
 /// [`Sink`], as a check.
@@ -339,8 +551,29 @@ pub fn text(text: impl AsRef<str>) -> String {
     text.as_ref().to_owned()
 }
 
+#[diagnostic::on_unimplemented(
+    message = "`debug` cannot print a field of `{Self}`",
+    label = "this field's type does not implement `Debug`",
+    note = "derive `Debug` for it, or leave the field out with `project(…)`"
+)]
+pub trait Printable {
+    fn printable(&self) -> &dyn Debug;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Debug> Printable for T {
+    fn printable(&self) -> &dyn Debug {
+        self
+    }
+}
+
+/// A plain coercion would turn a type that an earlier error has left open into `dyn Debug`.
+pub fn printable(view: &impl Printable) -> &dyn Debug {
+    view.printable()
+}
+
 /// Prints a row for `debug`, as one line of standard error.
-pub fn debug(label: &str, fields: &[(&str, &dyn std::fmt::Debug)]) {
+pub fn debug(label: &str, fields: &[(&str, &dyn Debug)]) {
     let fields: Vec<_> = fields.iter().map(|(name, value)| format!("{name} = {value:?}")).collect();
     eprintln!("[{label}] {}", fields.join(", "));
 }

@@ -44,10 +44,16 @@ pub use words::{Words, words};
 /// What generated code names. None of it is stable.
 #[doc(hidden)]
 pub mod __private {
+    pub use std::convert::identity;
     pub use std::marker::PhantomData;
     pub use std::result::Result::{self, Err, Ok};
+    pub use std::string::ToString;
 
     pub type Byte = u8;
+
+    /// The type that an editor shows for the name of a stream.
+    #[derive(Clone, Copy)]
+    pub struct Stream;
 
     pub use crate::aggregate::{Best, Distinct, Sort, Take, fold};
     pub use crate::checks::*;

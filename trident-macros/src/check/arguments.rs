@@ -144,7 +144,7 @@ impl Checker<'_> {
             }
             _ => Body::Written(argument.value.clone()),
         };
-        Ok(Closure { parameters: parameters.collect(), returns: None, body })
+        Ok(Closure { parameters: parameters.collect(), returns: None, body, other_fields: Vec::new() })
     }
 
     /// `carried` is what the first parameter stands for, if it is no field.
@@ -166,7 +166,7 @@ impl Checker<'_> {
             let given = match &parameter.name {
                 _ if index == 0 && carried.is_some() => Given::Carried,
                 _ if parameter.context.is_some() => Given::Context,
-                Some(name) => Given::Field(self.field(stream, name, true)),
+                Some(name) => Given::Field(self.field(stream, name, Some(&body))),
                 None if matches!(&parameter.code.tokens[..], [only] if is_word(only, "_")) => Given::Nothing,
                 None => {
                     return Err(
@@ -176,6 +176,11 @@ impl Checker<'_> {
             };
             checked.push((parameter, given));
         }
-        Ok(Closure { parameters: checked, returns, body: Body::Written(body) })
+        let mut closure =
+            Closure { parameters: checked, returns, body: Body::Written(body), other_fields: Vec::new() };
+        let reads = closure.reads();
+        let others = stream.columns.iter().filter(|column| reads.iter().all(|read| read.id != column.id));
+        closure.other_fields.extend(others.map(|column| column.name.clone()));
+        Ok(closure)
     }
 }

@@ -50,8 +50,9 @@ impl Checker<'_> {
             Lookup::Exact(operation) | Lookup::Misspelt(operation) => Some(operation.verb),
             _ => None,
         };
-        let verbs: Vec<_> = chain.calls.iter().map(verb).collect();
-        for (index, call) in chain.calls.into_iter().enumerate() {
+        let calls = without_chained_aggregates(chain.calls);
+        let verbs: Vec<_> = calls.iter().map(verb).collect();
+        for (index, call) in calls.into_iter().enumerate() {
             let name = call.name.clone();
             let is_remark = matches!(verbs[index], Some(Verb::Name | Verb::ParallelismHint));
             if !is_remark && !matches!(outcome, Outcome::Continues) {
@@ -68,6 +69,7 @@ impl Checker<'_> {
                     mentioned.extend(tokens.iter().filter_map(as_name))
                 });
             }
+            let closures = call.arguments.iter().filter_map(|argument| argument.closure.clone()).collect();
             let ahead = verbs[index + 1..].iter().flatten().copied().collect();
             match self.call(&mut stream, call, verbs[..index].last().copied().flatten(), ahead) {
                 Some(_) if is_remark => {}
@@ -78,6 +80,7 @@ impl Checker<'_> {
                     self.use_group(&stream);
                     (stream.is_open, is_broken) = (true, true);
                     stream.unchecked_spouts.clear();
+                    self.strays(&mut stream, closures, name.span());
                 }
             }
         }
@@ -117,16 +120,19 @@ impl Checker<'_> {
         };
         if let Some(problem) = &problem {
             self.report.error(span, format!("no operation `{name}`{problem}"));
+            let offered = OPERATIONS.iter().map(|operation| Ident::new(operation.name, span)).collect();
+            self.pipeline.unfinished.push((call.name.clone(), offered));
         }
         let (Lookup::Exact(operation) | Lookup::Misspelt(operation)) = found else { return None };
         if call.is_broken {
             return None;
         }
+        refuse_storm_fields(&call.arguments, operation.form)
+            .map_err(|mistake| self.report.add(mistake))
+            .ok()?;
         let reported = self.report.len();
         let step = Step { call, operation, op: self.site(operation.name, span), follows, ahead };
-        match refuse_storm_fields(&step.call.arguments, operation.form)
-            .and_then(|()| self.step(stream, &step))
-        {
+        match self.step(stream, &step) {
             Ok(outcome) => Some((outcome, operation.has_effect)),
             // The guess at a misspelt name may have been wrong.
             Err(_) if problem.is_some() => {
@@ -193,6 +199,18 @@ impl Checker<'_> {
         }
         Ok(Outcome::Continues)
     }
+}
+
+/// Drops what follows Storm's `chainedAgg`, up to its `chainEnd`: all of that is one mistake.
+fn without_chained_aggregates(mut calls: Vec<Call>) -> Vec<Call> {
+    let mut is_inside = false;
+    calls.retain(|call| {
+        let was_inside = is_inside
+            && (["aggregate", "partitionAggregate", "chainEnd"].iter().any(|part| call.name == part));
+        is_inside = call.name == "chainedAgg" || was_inside && call.name != "chainEnd";
+        !was_inside
+    });
+    calls
 }
 
 /// Whether `?` may follow the operation.

@@ -1,11 +1,13 @@
 //! Field names: finding the ones that are read, and declaring the ones that are made.
 
 use proc_macro2::{Delimiter, Ident, TokenTree};
+use quote::ToTokens;
+use strsim::osa_distance;
 
 use super::stream::{Column, Stream};
 use super::Checker;
 use crate::parse::tokens::{as_group, as_name, inside, is_punct, is_word, visible};
-use crate::pipeline::{FieldId, Use};
+use crate::pipeline::{FieldId, Kind, Use};
 use crate::report::Mistake;
 use crate::suggest::{list, name_of, nearest};
 use crate::syntax::{Argument, Code, Pattern};
@@ -15,23 +17,31 @@ pub const WIDEST_TUPLE: usize = 12;
 
 impl Checker<'_> {
     /// The field called `written`. If there is none, that is reported and the likeliest one stands in.
-    pub(super) fn field(&mut self, stream: &Stream, written: &Ident, is_parameter: bool) -> Use {
-        let name = name_of(written);
+    /// `body` is that of the closure whose parameter it is.
+    pub(super) fn field(&mut self, stream: &Stream, written: &Ident, body: Option<&Code>) -> Use {
+        let (name, is_parameter) = (name_of(written), body.is_some());
         // rustc suggests an underscore for a parameter that is not used.
         let unused = name.strip_prefix('_').filter(|_| is_parameter);
         if let Some(column) = stream.column(&name).or_else(|| stream.column(unused?)) {
-            return column.used_as(written.clone());
+            let field = column.used_as(written.clone());
+            self.mention(field.clone());
+            return field;
         }
+        let offered = stream.columns.iter().map(|column| column.name.clone()).collect();
+        self.pipeline.unfinished.push((written.clone(), offered));
         if !stream.is_open {
             let names = stream.names();
             let removed = stream.removed.iter().rfind(|removed| removed.name == name);
-            let meant = nearest(&name, &names).filter(|_| removed.is_none());
+            let guesses = likeliest(&name, &names, body);
+            let meant = guesses.first().copied().filter(|_| removed.is_none());
             let mut message = format!("no field `{name}` here");
             if let Some(removed) = removed {
                 message +=
                     &format!(": `{}` on line {} removed it", removed.by, removed.by.span().start().line);
-            } else if let Some(meant) = meant {
-                message += &format!("; did you mean `{}`?", stream.columns[meant].name);
+            } else if meant.is_some() {
+                let guesses: Vec<_> =
+                    guesses.iter().map(|&index| format!("`{}`", stream.columns[index].name)).collect();
+                message += &format!("; did you mean {}?", guesses.join(" or "));
             }
             message += &format!("\nthe fields here: {}", list(&names));
             if removed.is_none() && meant.is_none() {
@@ -40,21 +50,32 @@ impl Checker<'_> {
                     false => "\nto use a variable of your own here, make it a field first: `.with(name = || variable)`",
                 };
             }
-            self.report.error(written.span(), message);
             if let Some(meant) = meant {
+                self.report.misspelt(written, &stream.columns[meant].name, message);
                 return stream.columns[meant].used_as(written.clone());
             }
+            self.report.error(written.span(), message);
         }
         let id = self.new_field(written);
         self.pipeline.unknown_fields.push(id);
         Use { id, declared: written.clone(), written: written.clone() }
     }
 
+    /// Notes a use of a field for the editor, which finds it where the field is born.
+    pub(super) fn mention(&mut self, mut field: Use) {
+        for node in self.pipeline.nodes.iter().rev() {
+            if let Kind::Merge(fields) = &node.kind {
+                field.id = fields.iter().find(|ids| ids[2] == field.id).map_or(field.id, |ids| ids[0]);
+            }
+        }
+        self.pipeline.mentions.push(field);
+    }
+
     /// A field that stands alone, as in `group_by(word)`.
     pub(super) fn bare_field(&mut self, stream: &Stream, code: &Code) -> Result<Use, Mistake> {
         let tokens = visible(&code.tokens);
         let message = match &tokens[..] {
-            [only] if as_name(only).is_some() => return Ok(self.field(stream, &as_name(only).expect("a name"), false)),
+            [only] if as_name(only).is_some() => return Ok(self.field(stream, &as_name(only).expect("a name"), None)),
             [TokenTree::Literal(text)] if text.to_string().starts_with('"') => {
                 format!("a field's name has no quotes: write `{}`", text.to_string().trim_matches('"'))
             }
@@ -112,6 +133,23 @@ impl Checker<'_> {
             None => made.push(Column { name, id }),
         }
         id
+    }
+}
+
+/// The nearest of `names`, and those that are just as near, as short names often are. Of these, any that the
+/// closure's body uses hide the rest.
+fn likeliest(typed: &str, names: &[String], body: Option<&Code>) -> Vec<usize> {
+    let Some(first) = nearest(typed, names) else { return Vec::new() };
+    let distance = |index: usize| osa_distance(&typed.to_lowercase(), &names[index].to_lowercase());
+    let is_as_near = |&index: &usize| index == first || distance(first) == 1 && distance(index) == 1;
+    let tied: Vec<_> = (0..names.len()).filter(is_as_near).collect();
+    let body = body.map(|body| body.to_token_stream().to_string()).unwrap_or_default();
+    let words: Vec<_> = body.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
+    let used: Vec<_> = tied.iter().copied().filter(|&index| words.contains(&&*names[index])).collect();
+    if used.is_empty() {
+        tied
+    } else {
+        used
     }
 }
 

@@ -7,6 +7,7 @@ use super::stream::{Column, Placement, Stream};
 use super::Checker;
 use crate::operations::Verb;
 use crate::parse;
+use crate::parse::tokens::{inside, is_punct};
 use crate::pipeline::{Action, Aggregator, Given, Kind, Row, Scope, Selection, Setup, SetupId, Use};
 use crate::report::Mistake;
 use crate::suggest::{name_of, nearest};
@@ -54,11 +55,11 @@ impl Checker<'_> {
             let application = Application::of(&argument.value).ok_or_else(expected)?;
             let outputs = self.declare(step.outputs(argument)?, &mut columns);
             let at = application.callee.at.first;
-            let aggregator = if application.calls("fold") {
+            let aggregator = if self.means_fold(&application) {
                 let arguments = parse::arguments(&application.parentheses, self.report)?;
                 let [init, Argument { closure: Some(closure), outputs: None, .. }] = &arguments[..] else {
-                    return Err(step
-                        .wrong(application.parentheses.span(), "`fold` takes a first value and a closure"));
+                    let message = "`fold` takes a first value and a closure\nwrite it as `sum = fold(0, |acc, age| acc + age)`";
+                    return Err(Mistake::new(application.parentheses.span(), message));
                 };
                 if let Some(context) = closure.parameters.iter().find_map(|parameter| parameter.context) {
                     return Err(Mistake::new(
@@ -93,6 +94,18 @@ impl Checker<'_> {
             self.report.error(question, "remove this `?`: an aggregator's error stops the topology as it is");
         }
         Ok((aggregators, columns))
+    }
+
+    /// Whether this is `fold`. No other aggregator takes a closure, so one with a name like it is a typo.
+    fn means_fold(&mut self, application: &Application) -> bool {
+        let [callee] = &application.callee.tokens[..] else { return false };
+        let is_typo = !application.calls("fold")
+            && nearest(&callee.to_string(), &["fold"]).is_some()
+            && inside(&application.parentheses).iter().any(|token| is_punct(token, '|'));
+        if is_typo {
+            self.report.error(callee.span(), format!("`{callee}` takes no closure; did you mean `fold`?"));
+        }
+        is_typo || application.calls("fold")
     }
 
     pub(super) fn aggregate(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {

@@ -24,7 +24,7 @@ use crate::syntax::{Chain, Code, Pattern, Schema, Statement, Syntax};
 struct Named {
     name: Ident,
     stream: Stream,
-    is_used: bool,
+    uses: Vec<Ident>,
 }
 
 struct Checker<'r> {
@@ -124,7 +124,7 @@ impl Checker<'_> {
         self.pipeline.sites[stream.last_op].name =
             Some(self.setup(Setup::Text(Code::new(&[label.into()], name.span()))));
         (stream.columns, stream.unchecked_spouts) = (columns, vec![source]);
-        self.streams.push(Named { name, stream, is_used: false });
+        self.streams.push(Named { name, stream, uses: Vec::new() });
     }
 
     fn binding(&mut self, names: Vec<Option<Ident>>, at: Extent, chain: Chain) {
@@ -148,7 +148,7 @@ impl Checker<'_> {
         let mut streams = streams.into_iter();
         for name in names {
             let stream = streams.next().unwrap_or_else(|| self.start(at.first, Kind::Missing));
-            self.streams.extend(name.map(|name| Named { name, stream, is_used: false }));
+            self.streams.extend(name.map(|name| Named { name, stream, uses: Vec::new() }));
         }
     }
 
@@ -182,6 +182,10 @@ impl Checker<'_> {
         let name = name_of(written);
         let names: Vec<_> = self.streams.iter().rev().map(|named| name_of(&named.name)).collect();
         let mut found = names.iter().position(|other| *other == name);
+        if found.is_none() {
+            let offered = self.streams.iter().map(|named| named.name.clone()).collect();
+            self.pipeline.unfinished.push((written.clone(), offered));
+        }
         if found.is_none() && !self.in_doubt.contains(&name) {
             let message = if let Some(later) = self.declared.iter().find(|later| name_of(later) == name) {
                 let line = later.span().start().line;
@@ -198,8 +202,10 @@ impl Checker<'_> {
                     ),
                 }
             };
-            self.report.error(written.span(), message);
-            if found.is_none() {
+            if let Some(from_end) = found {
+                self.report.misspelt(written, &self.streams[names.len() - 1 - from_end].name, message);
+            } else {
+                self.report.error(written.span(), message);
                 // It may have been meant for any of them.
                 self.in_doubt.extend(names.iter().cloned().chain([name]));
                 self.idle_groups.fill(None);
@@ -207,7 +213,7 @@ impl Checker<'_> {
         }
         let Some(from_end) = found else { return self.start(written.span(), Kind::Missing) };
         let named = &mut self.streams[names.len() - 1 - from_end];
-        named.is_used = true;
+        named.uses.push(written.clone());
         named.stream.clone()
     }
 
@@ -218,7 +224,10 @@ impl Checker<'_> {
     }
 
     fn finish(mut self) -> Pipeline {
-        for Named { name, stream, is_used } in std::mem::take(&mut self.streams) {
+        for Named { name, stream, mut uses } in std::mem::take(&mut self.streams) {
+            let is_used = !uses.is_empty();
+            uses.retain(|used| name_of(used) == name_of(&name));
+            self.pipeline.streams.push((name.clone(), uses));
             if !is_used {
                 self.use_group(&stream);
                 if !name_of(&name).starts_with('_') && !self.in_doubt.contains(&name_of(&name)) {

@@ -1,7 +1,7 @@
 //! The operations that move rows between tasks: repartitions, `group_by` and `merge`.
 
 use super::chain::Step;
-use super::stream::{Column, Group, Placement, Stream};
+use super::stream::{Group, Placement, Stream};
 use super::Checker;
 use crate::operations::Verb;
 use crate::parse::tokens::{as_name, visible};
@@ -119,10 +119,12 @@ impl Checker<'_> {
             return Err(Mistake::new(argument.value.at, message));
         }
         let mut fields = Vec::new();
-        for Column { name, id } in &mut stream.columns {
-            let (there, merged) =
-                (other.column(&name_of(name)).expect("the fields match").id, self.new_field(name));
-            fields.push([std::mem::replace(id, merged), there, merged]);
+        for column in &mut stream.columns {
+            let there = other.column(&name_of(&column.name)).expect("the fields match");
+            // The two declarations have to be renamed together.
+            self.mention(column.used_as(there.name.clone()));
+            let merged = self.new_field(&column.name);
+            fields.push([std::mem::replace(&mut column.id, merged), there.id, merged]);
         }
         stream.unchecked_spouts.extend(other.unchecked_spouts);
         stream.unchecked_spouts.sort_unstable();

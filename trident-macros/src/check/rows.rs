@@ -1,6 +1,6 @@
 //! The operations that take one row at a time, and the two that end a chain.
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, Span};
 use quote::quote;
 
 use super::arguments::Application;
@@ -9,9 +9,9 @@ use super::fields::limit_width;
 use super::stream::{Column, Stream};
 use super::Checker;
 use crate::operations::Verb;
-use crate::pipeline::{Action, Kind, OnError, Row, Setup};
+use crate::pipeline::{Action, Body, Closure, Given, Kind, OnError, Row, Setup};
 use crate::report::Mistake;
-use crate::syntax::Pattern;
+use crate::syntax::{self, Pattern};
 
 impl Checker<'_> {
     fn row(&mut self, stream: &mut Stream, step: &Step, action: Action) {
@@ -53,9 +53,29 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// Keeps the closures of a call that made no sense in the expansion, so that editors still work in them.
+    pub(super) fn strays(&mut self, stream: &mut Stream, closures: Vec<syntax::Closure>, at: Span) {
+        for syntax::Closure { parameters, returns, body } in closures {
+            let parameters = parameters.into_iter().map(|parameter| {
+                let given = match &parameter.name {
+                    _ if parameter.context.is_some() => Given::Context,
+                    Some(name) => Given::Field(self.field(stream, name, Some(&body))),
+                    None => {
+                        Given::Field(self.field(stream, &Ident::new("pattern", Span::mixed_site()), None))
+                    }
+                };
+                (parameter, given)
+            });
+            let (parameters, body) = (parameters.collect(), Body::Written(body));
+            let action = Action::Stray(Closure { parameters, returns, body, other_fields: Vec::new() });
+            let op = self.site("closure", at);
+            self.extend(stream, op, Kind::Row(Row { action, on_error: OnError::Infallible }));
+        }
+    }
+
     /// Only names change, so there is no node.
     pub(super) fn project(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
-        let mut kept = Vec::new();
+        let (mut kept, reported) = (Vec::new(), self.report.len());
         for argument in &step.call.arguments {
             let field = self.bare_field(stream, &argument.value)?;
             let name = match &argument.outputs {
@@ -68,6 +88,8 @@ impl Checker<'_> {
         }
         self.refuse_duplicates(kept.iter().map(|(_, written)| written));
         stream.replace(kept.into_iter().map(|(column, _)| column).collect(), &step.call.name);
+        // A wrong guess at a name would make the field that was meant seem removed.
+        stream.is_open = self.report.len() > reported;
         Ok(())
     }
 

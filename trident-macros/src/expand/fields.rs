@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote_spanned, ToTokens};
 
 use super::names::{self, as_if_written, code};
@@ -19,9 +19,15 @@ pub fn tuple(parts: Vec<TokenStream>) -> TokenStream {
 /// The declared name with the hygiene of the written one, if they are the same name. Binding that one, and
 /// reading it by the written token, is what lets an editor go from a use to the declaration and rename both.
 pub fn declaration_for(field: &Use) -> Option<Ident> {
-    let mut declared = field.declared.clone();
-    declared.set_span(declared.span().resolved_at(field.written.span()));
+    let declared = in_scope_of(&field.declared, field.written.span());
     (name_of(&declared) == name_of(&field.written)).then_some(declared)
+}
+
+/// `name`, as the code at `user` can see it.
+pub fn in_scope_of(name: &Ident, user: Span) -> Ident {
+    let mut name = name.clone();
+    name.set_span(name.span().resolved_at(user));
+    name
 }
 
 /// The view of a field, read by the user's own token.
@@ -36,9 +42,11 @@ impl Printer<'_> {
     pub(super) fn births(&self, pattern: &Pattern<FieldId>, value: &TokenStream) -> TokenStream {
         let born = pattern.fields().into_iter().map(|&id| {
             let (field, kind, at) = (names::field(id), names::kind(id), self.pipeline.fields[id].span());
+            let links = self.links(id);
             code!(at =>
                 let #kind = #field.__trident_probe().peel().kind();
                 let #field = __trident::view(#kind, #field);
+                #links
             )
         });
         let destructured = self.pattern(pattern);
@@ -48,9 +56,7 @@ impl Printer<'_> {
     fn pattern(&self, pattern: &Pattern<FieldId>) -> TokenStream {
         match pattern {
             Pattern::Field(id) => {
-                let mut field = names::field(*id);
-                field.set_span(field.span().located_at(self.pipeline.fields[*id].span()));
-                field.into_token_stream()
+                names::located(names::field(*id), self.pipeline.fields[*id].span()).into_token_stream()
             }
             Pattern::Skip(tokens) => tokens.clone(),
             Pattern::Tuple(parts, at) => {
@@ -76,15 +82,19 @@ impl Printer<'_> {
             [only] => code!(let #only = __row;),
             _ => {
                 let (holes, row) = (views.iter().map(|_| code!(_)), as_if_written(at, &code!(__row)));
-                code!(at => let (#(#views,)*): &(#(#holes,)*) = __trident::tuple(#row);)
+                let tuple = names::check(at, "tuple", &code!(__trident::PhantomData::<(#(#holes,)*)>, #row));
+                code!(at => let (#(#views,)*) = #tuple;)
             }
         };
         let born = fields.iter().map(|(id, declared)| {
             let (field, kind) = (names::field(*id), names::kind(*id));
             let given = as_if_written(declared.at, &field);
+            let fit = names::check(declared.at, "fit", &code!(__trident::PhantomData::<#declared>, #kind, #given));
+            let links = self.links(*id);
             code!(declared.at.first =>
                 let #kind = __trident::declared(|__value: &#declared| __value.__trident_probe().peel().kind());
-                let #field = __trident::fit(__trident::PhantomData::<#declared>, #kind, #given);
+                let #field = #fit;
+                #links
             )
         });
         code!(#destructured #(#born)*)
@@ -95,13 +105,13 @@ impl Printer<'_> {
         let (check, id, at) = match shape {
             Shape::Tuple(parts) => return tuple_of(parts, |part| self.checked_kinds(part)),
             Shape::Field(id) | Shape::Named(Use { id, .. }) => {
-                (code!(portable), *id, self.pipeline.fields[*id].span())
+                ("portable", *id, self.pipeline.fields[*id].span())
             }
-            Shape::Key(field) => (code!(key), field.id, field.written.span()),
-            Shape::Order(field) => (code!(ordered), field.id, field.written.span()),
+            Shape::Key(field) => ("key", field.id, field.written.span()),
+            Shape::Order(field) => ("ordered", field.id, field.written.span()),
         };
         let (kind, view) = (names::kind(id), as_if_written(at, &names::field(id)));
-        code!(at => __trident::#check(#kind, #view))
+        names::check(at, check, &code!(#kind, #view))
     }
 }
 

@@ -1,13 +1,16 @@
 //! The heads of stages: the runtime object for each, and the loop over its output.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 
+use super::closure::Role;
 use super::fields::{binding, kinds, tuple};
 use super::names::{self, as_if_written, code};
 use super::row::stop;
 use super::Printer;
-use crate::pipeline::{Aggregator, FieldId, Kind, NodeId, OnError, OpId, Routing, Scope, Selection, Use};
+use crate::pipeline::{
+    Aggregator, FieldId, Kind, NodeId, OnError, OpId, Routing, Scope, Selection, SetupId, Use,
+};
 use crate::plan::{Branches, Shape};
 use crate::syntax::Schema;
 
@@ -31,8 +34,9 @@ fn scope(scope: Scope) -> TokenStream {
 }
 
 /// The closure that a head calls for each row. It is inlined, so that the stage is one loop.
-fn each_row(parameters: &TokenStream, body: &TokenStream) -> TokenStream {
-    code!(#[inline(always)] |#parameters| { #body __trident::Ok(()) })
+fn each_row(at: Span, parameters: &TokenStream, body: &TokenStream) -> TokenStream {
+    let closure = names::closure(at, parameters, &code!(#body __trident::Ok(())));
+    code!(#[inline(always)] #closure)
 }
 
 impl Printer<'_> {
@@ -41,16 +45,17 @@ impl Printer<'_> {
         let at = self.pipeline.sites[op].span;
         let shape = self.plan.edges[node].last().cloned().unwrap_or(Shape::Tuple(Vec::new()));
         let (kind, row) = (kinds(&shape), binding(&shape, names::field));
+        let captures = self.captures_at(&branches.nodes_after(node));
         let then = || self.steps(&branches.main);
         let rows = |route: TokenStream, body: TokenStream| {
             (
                 code!(__trident::Rows::new(__place, #kind, __trident::Route::#route)),
-                each_row(&code!(#row, __near), &body),
+                each_row(captures, &code!(#row, __near), &body),
             )
         };
         let (new, arguments) = match &self.pipeline.nodes[node].kind {
             Kind::Spout { source, schema, bad_records } => {
-                self.spout(op, *source, schema, *bad_records, branches)
+                self.spout(captures, op, *source, schema, *bad_records, branches)
             }
             Kind::Repartition(Routing::Shuffle) | Kind::Merge(_) => rows(code!(Slices), then()),
             Kind::Repartition(Routing::Broadcast) => rows(code!(Broadcast), then()),
@@ -63,15 +68,16 @@ impl Printer<'_> {
                     names::port(node, 0),
                     fields.iter().map(|field| crate::suggest::name_of(&field.declared)),
                 );
-                let sink = self.setup_as_written(*sink);
-                let new = code!(at => __trident::Delivery::new(__place, &#port, &[#(#names),*], __trident::sink(&#port, #sink)));
+                let written = self.setup_as_written(*sink);
+                let sink = names::check(self.setup_extent(*sink), "sink", &code!(&#port, #written));
+                let new = code!(at => __trident::Delivery::new(__place, &#port, &[#(#names),*], #sink));
                 (new, TokenStream::new())
             }
-            Kind::Scan { state, step, .. } => {
-                let (state, body) = (self.setup_as_written(*state), self.row(node, step, branches));
+            Kind::Scan { keys, state, step } => {
+                let (state, body) = (self.keyed_state(keys, *state), self.row(node, step, branches));
                 (
                     code!(at => __trident::Scan::new(__place, #kind, #state)),
-                    each_row(&code!(#row, __carried, __near), &body),
+                    each_row(captures, &code!(#row, __carried, __near), &body),
                 )
             }
             Kind::Aggregate { keys, scope: within, is_local, aggregators } => {
@@ -83,25 +89,29 @@ impl Printer<'_> {
                 let (key, within, agg) = (
                     kinds(&keys_shape(keys)),
                     scope(*within),
-                    self.aggregators(op, aggregators, !keys.is_empty()),
+                    tuple(aggregators.iter().map(|it| self.aggregator(op, it, !keys.is_empty())).collect()),
                 );
                 let new = code!(at => __trident::Aggregate::new(__place, #key, __trident::Route::#route, #within, #agg));
-                (new, self.results(keys, aggregators, true, then()))
+                (new, self.results(captures, keys, aggregators, true, then()))
             }
             Kind::Persistent { keys, state, aggregators } => {
-                let (key, state, agg) = (
-                    kinds(&keys_shape(keys)),
-                    self.setup_as_written(*state),
-                    self.aggregators(op, aggregators, true),
-                );
+                let (key, written) = (kinds(&keys_shape(keys)), self.setup_extent(*state));
+                let bound = aggregators
+                    .iter()
+                    .map(|it| names::checked(it.at, "storable", &self.aggregator(op, it, true)));
+                let agg = tuple(bound.collect());
+                let state = as_if_written(written, &self.keyed_state(keys, *state));
+                let state = names::check(written, "holding", &code!(&__agg, #state));
                 let (emits, results) =
-                    (!branches.main.is_empty(), self.results(keys, aggregators, false, then()));
+                    (!branches.main.is_empty(), self.results(captures, keys, aggregators, false, then()));
                 (
-                    code!(at => __trident::Persistent::new(__place, #key, #agg, #state)),
+                    code!(at => { let __agg = #agg; let __state = #state; __trident::Persistent::new(__place, #key, __agg, __state) }),
                     code!(#emits, #results),
                 )
             }
-            Kind::Select { scope: within, selection, .. } => select(&shape, *within, selection, &then()),
+            Kind::Select { scope: within, selection, .. } => {
+                select(captures, &shape, *within, selection, &then())
+            }
             Kind::Missing | Kind::Row(_) => unreachable!("these start no stage"),
         };
         Head { new, run: code!(#task.run(__step, #arguments)?;) }
@@ -109,6 +119,7 @@ impl Printer<'_> {
 
     fn spout(
         &self,
+        captures: Span,
         op: OpId,
         source: usize,
         schema: &Schema<FieldId>,
@@ -133,33 +144,47 @@ impl Printer<'_> {
                 code!(let __error = __bad.error; #stop;)
             }
         };
-        let body = code!(match __record { __trident::Ok(__row) => { #births #then } __trident::Err(__bad) => { #bad } });
-        (code!(__trident::Intake::new(__place, #sources, #weigh)), each_row(&code!(__record, __near), &body))
+        // rustc names `record` if a field that borrows from it leaves the stage.
+        let body = code!(match record { __trident::Ok(__row) => { #births #then } __trident::Err(__bad) => { #bad } });
+        (
+            code!(__trident::Intake::new(__place, #sources, #weigh)),
+            each_row(captures, &code!(captures => record, __near), &body),
+        )
     }
 
-    /// All of an operation's aggregators as one. `has_rows` says whether a scope surely has a row.
-    fn aggregators(&self, op: OpId, aggregators: &[Aggregator], has_rows: bool) -> TokenStream {
-        let presence = if has_rows { code!(Certain) } else { code!(Uncertain) };
-        let bound = aggregators.iter().map(|&Aggregator { ref inputs, at, value, ref fold, .. }| {
-            let shape = Shape::of(inputs.clone(), Shape::Named);
-            let (kind, row, value) = (kinds(&shape), binding(&shape, names::field), self.setup_as_written(value));
-            let Some((closure, on_error)) = fold else {
-                return code!(at => __trident::bind(#kind, __trident::#presence, #value));
-            };
-            let next = closure.evaluate(*on_error, &TokenStream::new());
-            let (out, stop) = (as_if_written(closure.extent(), &code!(__out)), stop(op));
-            let arms = match on_error {
-                OnError::Infallible => code!(at => __out => __trident::Ok(#out)),
-                _ => code!(__trident::Ok(__out) => __trident::Ok(#out), __trident::Err(__error) => #stop),
-            };
-            code!(at => __trident::fold(#kind, #value, |__carried, #row| { let __next = #next; match __next { #arms } }))
-        });
-        tuple(bound.collect())
+    /// A state, checked to have these keys.
+    fn keyed_state(&self, keys: &[Use], state: SetupId) -> TokenStream {
+        let (key, written) = (kinds(&keys_shape(keys)), self.setup_as_written(state));
+        names::check(self.setup_extent(state), "keyed_by", &code!(#key, #written))
+    }
+
+    /// An aggregator, bound to its fields. `has_rows` says whether a scope surely has a row.
+    fn aggregator(&self, op: OpId, aggregator: &Aggregator, has_rows: bool) -> TokenStream {
+        let &Aggregator { ref inputs, at, value, ref fold, .. } = aggregator;
+        let shape = Shape::of(inputs.clone(), Shape::Named);
+        let (kind, row, written) =
+            (kinds(&shape), binding(&shape, names::field), self.setup_as_written(value));
+        let Some((closure, on_error)) = fold else {
+            let presence = if has_rows { code!(Certain) } else { code!(Uncertain) };
+            return names::check(
+                self.setup_extent(value),
+                "bind",
+                &code!(#kind, __trident::#presence, #written),
+            );
+        };
+        let next = closure.evaluate(Role::Makes, *on_error, &TokenStream::new());
+        let (out, stop) = (as_if_written(closure.extent(), &code!(__out)), stop(op));
+        let arms = match on_error {
+            OnError::Infallible => code!(at => __out => __trident::Ok(#out)),
+            _ => code!(__trident::Ok(__out) => __trident::Ok(#out), __trident::Err(__error) => #stop),
+        };
+        code!(at => __trident::fold(#kind, #written, |__carried, #row| { let __next = #next; match __next { #arms } }))
     }
 
     /// The closure for a key and its aggregators' results. If these are lists of rows, they multiply out.
     fn results(
         &self,
+        captures: Span,
         keys: &[Use],
         aggregators: &[Aggregator],
         are_lists: bool,
@@ -177,11 +202,12 @@ impl Printer<'_> {
                 code!(#births #then)
             }
         });
-        each_row(&code!(#key, #results), &code!(let __near: &[__trident::Byte] = &[]; #body))
+        each_row(captures, &code!(#key, #results), &code!(let __near: &[__trident::Byte] = &[]; #body))
     }
 }
 
 fn select(
+    captures: Span,
     shape: &Shape,
     within: Scope,
     selection: &Selection,
@@ -206,6 +232,6 @@ fn select(
     let body = code!(let __near = __kept.text(); for #row in __kept.rows() { #then });
     (
         code!(__trident::Aggregate::new(__place, #key, __trident::Route::Addressed, #within, #agg)),
-        each_row(&code!(#key_fields, __kept), &body),
+        each_row(captures, &code!(#key_fields, __kept), &body),
     )
 }

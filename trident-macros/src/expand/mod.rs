@@ -11,7 +11,9 @@
 //! })
 //! ```
 
+mod body;
 mod closure;
+mod editor;
 mod fields;
 mod head;
 mod names;
@@ -24,7 +26,7 @@ use quote::{quote_spanned, ToTokens};
 use self::names::{as_if_written, code, pairs};
 use crate::pipeline::{Pipeline, Setup, SetupId};
 use crate::plan::Plan;
-use crate::report::{Mistake, Report};
+use crate::report::{Extent, Mistake, Report};
 
 struct Printer<'a> {
     pipeline: &'a Pipeline,
@@ -38,10 +40,13 @@ pub fn expand(library: &TokenStream, pipeline: &Pipeline, plan: &Plan, report: R
     let (definitions, wiring): (Vec<_>, Vec<_>) =
         plan.stages.iter().map(|stage| printer.stage(stage)).chain([printer.commit()]).unzip();
     let (mistakes, layout) = (printer.mistakes(report), printer.layout());
+    let (completions, stream_links) = (printer.completions(), printer.stream_links());
     let capture = pipeline.is_move.then(|| code!(move));
     code!({
         use #library::__private::{self as __trident, Probe as _};
         __trident::topology((#(#setup_values,)*), #capture |(#(#setup_names,)*), __launch| {
+            #completions
+            #stream_links
             #mistakes
             #layout
             #(#definitions)*
@@ -57,18 +62,18 @@ fn setup((id, setup): (SetupId, &Setup)) -> (TokenStream, TokenStream) {
     let name = names::setup(id);
     let value = match setup {
         Setup::Value(value) => value.to_token_stream(),
-        Setup::Count(count) => code!(count.at.first => __trident::count(#count)),
-        Setup::Text(text) => code!(text.at.first => __trident::text(#text)),
-        Setup::State(state) => code!(state.at.first => __trident::state(#state)),
+        Setup::Count(count) => names::check(count.at, "count", count),
+        Setup::Text(text) => names::check(text.at, "text", text),
+        Setup::State(state) => names::check(state.at, "state", state),
         Setup::Spout { source, schema } => {
             let cut = names::cut(id);
-            return (code!(source.at.first => __trident::sources(#schema, #source)), code!((#name, #cut)));
+            return (names::check(source.at, "sources", &code!(#schema, #source)), code!((#name, #cut)));
         }
     };
     (value, code!(#name))
 }
 
-fn compile_error(Mistake { at, message }: Mistake) -> TokenStream {
+fn compile_error(Mistake { at, message, .. }: Mistake) -> TokenStream {
     // rustc shows the stretch from the macro's path to its closing parenthesis.
     let mut arguments = Group::new(Delimiter::Parenthesis, quote_spanned!(at.last=> #message));
     arguments.set_span(at.last);
@@ -106,8 +111,8 @@ impl Printer<'_> {
         });
         let scopes = self.pipeline.batch_scopes.iter().map(|&(at, ref spouts)| {
             let cuts: Vec<_> = spouts.iter().map(|&spout| names::cut(spout).into_token_stream()).collect();
-            let cuts = as_if_written(at, &pairs(&cuts));
-            code!(at => __trident::batch_scope(#cuts);)
+            let check = names::checked(at, "batch_scope", &pairs(&cuts));
+            code!(#check;)
         });
         // Inside another macro, `file!()` would name the file that calls that one, while the lines are its own.
         let file = self.pipeline.sites.first().map(|site| site.span.file()).unwrap_or_default();
@@ -120,11 +125,15 @@ impl Printer<'_> {
 
     /// A setup value, so that errors about it lie on the expression that gave it.
     fn setup_as_written(&self, id: SetupId) -> TokenStream {
+        as_if_written(self.setup_extent(id), &names::setup(id))
+    }
+
+    fn setup_extent(&self, id: SetupId) -> Extent {
         let (Setup::Value(code)
         | Setup::Count(code)
         | Setup::Text(code)
         | Setup::State(code)
         | Setup::Spout { source: code, .. }) = &self.pipeline.setups[id];
-        as_if_written(code.at, &names::setup(id))
+        code.at
     }
 }

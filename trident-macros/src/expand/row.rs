@@ -2,7 +2,8 @@
 
 use proc_macro2::{Span, TokenStream};
 
-use super::fields::{read, tuple, views};
+use super::closure::Role;
+use super::fields::{tuple, views};
 use super::names::{self, as_if_written, code};
 use super::Printer;
 use crate::pipeline::{Action, Closure, FieldId, Kind, NodeId, OnError, OpId, Routing, Row};
@@ -37,11 +38,15 @@ impl Printer<'_> {
         let op = self.pipeline.nodes[node].op;
         let at = self.pipeline.sites[op].span;
         let then = self.steps(&branches.main);
-        let call = |closure: &Closure| closure.evaluate(row.on_error, &code!(__step.context()));
+        let role = match (&self.pipeline.nodes[node].kind, &row.action) {
+            (Kind::ForEach(_), _) | (_, Action::Stray(_)) => Role::Acts,
+            (_, Action::With(..) | Action::Each(..)) => Role::Makes,
+            _ => Role::Judges,
+        };
+        let call = |closure: &Closure| closure.evaluate(role, row.on_error, &code!(__step.context()));
         let (value, then) = match &row.action {
             Action::Filter(closure) => {
-                let verdict = as_if_written(closure.extent(), &code!(__out));
-                let keeps = code!(closure.extent().first => __trident::keeps(#verdict));
+                let keeps = names::checked(closure.extent(), "keeps", &code!(__out));
                 // A `let` drops the closure's temporaries, which nothing can borrow from here.
                 let value = call(closure);
                 (code!({ let __value = #value; __value }), code!(if #keeps { #then }))
@@ -50,24 +55,29 @@ impl Printer<'_> {
                 let (value, out) = (call(closure), handled(closure));
                 (code!({ let __value = #value; __value }), code!(let _ = #out; #then))
             }
+            Action::Stray(closure) => (call(closure), then),
             Action::With(closure, outputs) => {
-                let (out, births) = (handled(closure), self.births(outputs, &code!(&__out)));
+                let out = handled(closure);
+                let births = self.births(outputs, &as_if_written(closure.extent(), &code!(&__out)));
                 (call(closure), code!(let __out = #out; #births #then))
             }
             Action::Each(closure, outputs) => {
-                let (out, items) = (handled(closure), as_if_written(closure.extent(), &code!(__out)));
-                let births = self.births(outputs, &code!(&__item));
-                let items = code!(closure.extent().first => __trident::items(#items));
+                let (out, items) =
+                    (handled(closure), names::checked(closure.extent(), "items", &code!(__out)));
+                let births = self.births(outputs, &as_if_written(closure.extent(), &code!(&__item)));
                 (call(closure), code!(let __out = #out; for __item in #items { #births #then }))
             }
             Action::Debug { label, fields } => {
                 let label = label.map(names::setup).map_or_else(|| code!("debug"), |label| code!(&#label));
-                let (names, values): (Vec<_>, Vec<_>) =
-                    fields.iter().map(|it| (name_of(&it.declared), read(it))).unzip();
-                (code!(at => __trident::debug(#label, &[#((#names, &#values)),*])), then)
+                let fields = fields.iter().map(|field| {
+                    let (name, view) = (name_of(&field.declared), names::field(field.id));
+                    let value = names::checked(field.declared.span(), "printable", &code!(&#view));
+                    code!((#name, #value))
+                });
+                (code!(at => __trident::debug(#label, &[#(#fields),*])), then)
             }
             Action::Bolt { at, inputs, outputs, .. } => {
-                let births = self.births(outputs, &code!(__item));
+                let births = self.births(outputs, &as_if_written(*at, &code!(__item)));
                 (
                     self.execute(node, *at, &Shape::of(inputs.clone(), Shape::Named)),
                     code!(for __item in __out { #births #then }),
@@ -81,7 +91,7 @@ impl Printer<'_> {
                 code!(__trident::Ok(__out) => { #then } __trident::Err(__error) => #stop,)
             }
             OnError::Split(error) => {
-                let aside = self.aside(&[(error, code!(__error.to_string()))], branches);
+                let aside = self.aside(&[(error, code!(__trident::ToString::to_string(&__error)))], branches);
                 code!(__trident::Ok(__out) => { #then } __trident::Err(__error) => { #aside })
             }
         };
@@ -102,6 +112,7 @@ impl Printer<'_> {
     fn execute(&self, node: NodeId, at: Span, input: &Shape) -> TokenStream {
         let (task, tag) = (names::task(node), as_if_written(at, &names::tag(node)));
         let (kinds, views) = (self.checked_kinds(input), views(input));
+        let tag = names::check(at, "bolt", &code!(#kinds, #views, #tag));
         code!(at => __trident::execute(__trident::host(#kinds, #views, #task, #tag), #views, __step))
     }
 
@@ -121,7 +132,7 @@ impl Printer<'_> {
             }
             (Kind::Repartition(Routing::Chosen(closure, on_error)), _) => {
                 let (tasks, stop) = (names::tasks(node.team), stop(op));
-                let mut chosen = closure.evaluate(*on_error, &code!(&__step.aimed_at(#tasks)));
+                let mut chosen = closure.evaluate(Role::Judges, *on_error, &code!(&__step.aimed_at(#tasks)));
                 if *on_error != OnError::Infallible {
                     chosen = code!(match #chosen { __trident::Ok(__out) => __out, __trident::Err(__error) => #stop });
                 }
@@ -134,7 +145,10 @@ impl Printer<'_> {
                     __blame.clear();
                 })
             }
-            _ => code!(__trident::send(&#port, #checked, #op, #outlet, #row, __near)?;),
+            _ => {
+                let at = self.pipeline.sites[op].span;
+                code!(at => __trident::send(&#port, #checked, #op, #outlet, #row, __near)?;)
+            }
         }
     }
 }

@@ -3,13 +3,13 @@
 //! rustc infers the kinds of a stage's output while it checks that stage's closure, and the next head is built
 //! from them. So all closures are defined first, upstream ones first, and wired up afterwards.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 
 use super::fields::binding;
 use super::head::Head;
 use super::names::{self, as_if_written, code, pairs};
 use super::Printer;
-use crate::pipeline::{Action, Kind, NodeId, Routing, Row};
+use crate::pipeline::{Action, Closure, FieldId, Kind, NodeId, Routing, Row};
 use crate::plan::{Branches, Stage, Step};
 
 /// The parts of a stage besides its head.
@@ -33,16 +33,22 @@ impl Printer<'_> {
         let (part, task, body) = (names::part(node), names::task(node), names::body(node));
         let tasks = names::tasks(self.pipeline.nodes[node].team);
         let (head, run) = self.define_head(node, &code!(#tasks), &stage.branches);
+        let at = self.captures_at(&stage.branches.nodes_after(node));
+        let closure = names::closure(at, &code!((#task, #patterns), __step), &code!(#run __trident::Ok(())));
         let definition = code!(
             #head
             #declarations
-            let #body = __trident::stage_body(&#part, |(#task, #patterns), __step| { #run __trident::Ok(()) });
+            let #body = __trident::stage_body(&#part, #closure);
         );
         let kind = &self.pipeline.nodes[node].kind;
         let rotates =
             matches!(kind, Kind::Spout { .. } | Kind::Merge(_) | Kind::Repartition(Routing::Shuffle));
         let place = self.place(node, &code!(#tasks));
-        (definition, code!(__graph.stage(#place, &[#(#upstream),*], #rotates, (#part, #values), &#body);))
+        let body = as_if_written(at, &code!(&#body));
+        (
+            definition,
+            code!(at => __graph.stage(#place, &[#(#upstream),*], #rotates, (#part, #values), #body);),
+        )
     }
 
     /// The same for the last stage. All of `for_each` share its closure, so that they can mutate one capture.
@@ -54,7 +60,9 @@ impl Printer<'_> {
             pairs(&effects.iter().map(|&node| name(node)).map(|name| code!(#name)).collect::<Vec<_>>())
         };
         let (parts, tasks) = (named(names::part), named(names::task));
-        (code!(#(#heads)*), code!(__graph.commit(#parts, |#tasks, __step| { #(#runs)* __trident::Ok(()) });))
+        let at = self.captures_at(effects);
+        let closure = names::closure(at, &code!(#tasks, __step), &code!(#(#runs)* __trident::Ok(())));
+        (code!(#(#heads)*), code!(at => __graph.commit(#parts, #closure);))
     }
 
     fn place(&self, node: NodeId, tasks: &TokenStream) -> TokenStream {
@@ -84,15 +92,38 @@ impl Printer<'_> {
                 code!(let #pattern = #port.kind();)
             })
             .collect();
-        if let Kind::Merge(fields) = kind {
-            let at = self.pipeline.sites[self.pipeline.nodes[node].op].span;
-            for ids in fields.iter().filter(|ids| shapes[2].fields().contains(&ids[2])) {
-                let [first, second, merged] = ids.map(names::kind);
-                let second = as_if_written(at, &second);
-                bindings.extend(code!(at => let #merged = __trident::same(#first, #second);));
-            }
+        for ids in self.merged_fields(node) {
+            let [first, second, merged] = ids.map(names::kind);
+            let at = self.pipeline.fields[ids[1]].span();
+            let second = as_if_written(at, &second);
+            let same = names::check(at, "same", &code!(#first, #second));
+            let agreed = names::agreed(ids[2]);
+            bindings.extend(code!(let (#merged, #agreed) = #same;));
         }
         bindings
+    }
+
+    /// The fields that a merge carries; none for any other node.
+    fn merged_fields(&self, node: NodeId) -> Vec<[FieldId; 3]> {
+        let Kind::Merge(fields) = &self.pipeline.nodes[node].kind else { return Vec::new() };
+        let carried = self.plan.edges[node][2].fields();
+        fields.iter().filter(|ids| carried.contains(&ids[2])).copied().collect()
+    }
+
+    /// Where rustc is to show an error about the captures of a closure that runs these nodes: on the one
+    /// operation that seems to capture something, or else on the first.
+    pub(super) fn captures_at(&self, nodes: &[NodeId]) -> Span {
+        let captures = |node: &&NodeId| match &self.pipeline.nodes[**node].kind {
+            Kind::Row(row) | Kind::Scan { step: row, .. } | Kind::ForEach(row) => {
+                row.closure().is_some_and(Closure::may_capture)
+            }
+            _ => false,
+        };
+        let node = match nodes.iter().filter(captures).collect::<Vec<_>>()[..] {
+            [only] => Some(only),
+            _ => nodes.first(),
+        };
+        node.map_or_else(Span::call_site, |&node| self.pipeline.sites[self.pipeline.nodes[node].op].span)
     }
 
     fn gather_parts(&self, branches: &Branches, parts: &mut Parts) {
@@ -105,7 +136,15 @@ impl Printer<'_> {
                         matches!(self.pipeline.nodes[*to].kind, Kind::Repartition(Routing::ByKey(_)));
                     let inlet = if is_keyed { code!(keyed_inlet) } else { code!(inlet) };
                     parts.declarations.extend(code!(let #port = __trident::Port::new();));
-                    parts.values.push(code!(#part.#inlet(#input)));
+                    let agreed = self
+                        .merged_fields(*to)
+                        .into_iter()
+                        .filter(|_| *input == 1)
+                        .map(|ids| names::agreed(ids[2]));
+                    parts.values.push(agreed.fold(
+                        code!(#part.#inlet(#input)),
+                        |inlet, agreed| code!(__trident::given(#agreed, #inlet)),
+                    ));
                     parts.patterns.push(code!(#outlet));
                 }
                 Step::Fused(node, after) => {

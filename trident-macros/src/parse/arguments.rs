@@ -1,6 +1,6 @@
 //! The arguments of an operation. Every one is `[names =] value`; what a value may be is for `check` to say.
 
-use proc_macro2::{Delimiter, Group, Span, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenTree};
 
 use super::pattern::pattern;
 use super::tokens::{as_group, as_name, assignment, inside, is_punct, is_word, split_list, stream, visible};
@@ -59,8 +59,15 @@ fn value_length(tokens: &[TokenTree]) -> usize {
 
 fn closure(tokens: &[TokenTree], report: &mut Report) -> Result<Option<Closure>, Mistake> {
     let Some((open, close)) = bars(tokens) else { return Ok(None) };
-    let close = close
-        .ok_or_else(|| Mistake::new(tokens[open].span(), "this closure's parameters have no closing `|`"))?;
+    let Some(close) = close else {
+        let mistake = Mistake::new(tokens[open].span(), "this closure's parameters have no closing `|`");
+        let names = split_list(&tokens[open + 1..]).into_iter().map(|part| match part {
+            [name] => as_name(name).map(Parameter::named),
+            _ => None,
+        });
+        let Some(parameters) = names.collect() else { return Err(mistake) };
+        return Ok(Some(without_body(parameters, mistake, report)));
+    };
     for keyword in &tokens[..open] {
         if is_word(keyword, "async") {
             return Err(Mistake::new(keyword.span(), "a closure here cannot be `async`"));
@@ -73,13 +80,24 @@ fn closure(tokens: &[TokenTree], report: &mut Report) -> Result<Option<Closure>,
     let parameters = split_list(&tokens[open + 1..close]).into_iter().map(|tokens| parameter(tokens, bar));
     let parameters = parameters.collect::<Result<_, _>>()?;
     let (returns, body) = match &tokens[close + 1..] {
-        [] => return Err(Mistake::new(bar, "expected the closure's body after its parameters")),
+        [] => {
+            let mistake = Mistake::new(bar, "expected the closure's body after its parameters");
+            return Ok(Some(without_body(parameters, mistake, report)));
+        }
         [minus, arrow, returns @ .., body] if is_punct(minus, '-') && is_punct(arrow, '>') => {
             (Some(Code::new(returns, arrow.span())), std::slice::from_ref(body))
         }
         body => (None, body),
     };
     Ok(Some(Closure { parameters, returns, body: Code::new(body, bar) }))
+}
+
+/// A closure that is still being typed. Its body is the value of the error, which rustc accepts as any type.
+fn without_body(parameters: Vec<Parameter>, mistake: Mistake, report: &mut Report) -> Closure {
+    let unknown = Ident::new("__unknown", Span::mixed_site());
+    let body = Code { tokens: vec![unknown.into()], at: mistake.at };
+    report.add(mistake);
+    Closure { parameters, returns: None, body }
 }
 
 fn parameter(mut tokens: &[TokenTree], fallback: Span) -> Result<Parameter, Mistake> {

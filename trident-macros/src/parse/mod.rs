@@ -9,8 +9,9 @@ use syn::parse::{ParseStream, Parser};
 
 pub use self::arguments::arguments;
 use self::tokens::{as_group, as_name, inside, is_punct, is_word, split_list, stream, visible};
-use crate::report::{Mistake, Report};
-use crate::suggest::nearest;
+use crate::operations::{look_up, Lookup};
+use crate::report::{Extent, Mistake, Report};
+use crate::suggest::{name_of, nearest};
 use crate::syntax::{Call, Chain, Code, Statement, Syntax};
 
 const SPOUT_FORM: &str = "a spout is declared as `spout people(name: String, age: u32) = source;`";
@@ -19,7 +20,11 @@ pub fn parse(input: TokenStream, report: &mut Report) -> Syntax {
     let mut tokens: Vec<_> = input.into_iter().collect();
     let mut is_move = false;
     if let [keyword, block] = &tokens[..] {
-        if let (true, Some(block)) = (is_word(keyword, "move"), as_group(block, Delimiter::Brace)) {
+        let means_move = nearest(&keyword.to_string(), &["move"]).is_some();
+        if let (true, Some(block)) = (means_move, as_group(block, Delimiter::Brace)) {
+            if !is_word(keyword, "move") {
+                report.error(keyword.span(), format!("unknown keyword `{keyword}`; did you mean `move`?"));
+            }
             (is_move, tokens) = (true, inside(block));
         }
     }
@@ -179,10 +184,36 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Skips `::<…>`, as in `collect::<Vec<_>>()`.
+    fn turbofish(&mut self) -> Option<Extent> {
+        let rest = self.rest();
+        let first = rest.first().filter(|first| is_punct(first, ':'))?;
+        let ends = |pair: &[TokenTree]| {
+            is_punct(&pair[0], '>') && as_group(&pair[1], Delimiter::Parenthesis).is_some()
+        };
+        let last = rest.windows(2).position(ends)?;
+        self.next += last + 1;
+        Some(Extent { first: first.span(), last: rest[last].span() })
+    }
+
     fn call(&mut self) -> Result<Call, Mistake> {
         let name = self.name().ok_or_else(|| self.expected("expected an operation after `.`"))?;
+        // An unknown name is a mistake of its own, whose message shows the right form.
+        let is_known = matches!(look_up(&name_of(&name)), Lookup::Exact(_));
+        if let Some(types) = self.turbofish().filter(|_| is_known) {
+            self.report.error(types, format!("remove these types: `{name}` takes none"));
+        }
         let Some(group) = self.take(|token| as_group(token, Delimiter::Parenthesis)) else {
-            return Err(Mistake::new(name.span(), format!("expected `(…)` after `{name}`")));
+            if is_known || !self.rest().is_empty() {
+                return Err(Mistake::new(name.span(), format!("expected `(…)` after `{name}`")));
+            }
+            return Ok(Call {
+                parentheses: name.span(),
+                name,
+                arguments: Vec::new(),
+                question: None,
+                is_broken: true,
+            });
         };
         let parsed = arguments(group, self.report).map_err(|mistake| self.report.add(mistake));
         let (is_broken, arguments) = (parsed.is_err(), parsed.unwrap_or_default());

@@ -74,7 +74,7 @@ pub fn schema(parentheses: &Group) -> Result<Schema<Ident>, Mistake> {
     }
     let fields = parts.into_iter().map(|part| {
         let name = pattern(part.get(..1).unwrap_or_default(), at)?;
-        match (name, &part[1..]) {
+        match (name, part.get(1..).unwrap_or_default()) {
             (Pattern::Field(name), [colon, kind @ ..]) if is_punct(colon, ':') && is_type(kind) => {
                 Ok((name, Code::new(kind, at)))
             }

@@ -13,6 +13,7 @@ use super::{Copied, Float, List, Opt, Shared, Text};
 /// Starts a probe. It is a method so that a type that is still unknown gives "type annotations needed"; it
 /// would otherwise silently become the first type that the chain lists.
 pub trait Probe {
+    #[doc(hidden)]
     #[inline(always)]
     fn __trident_probe(&self) -> Borrowed<Self> {
         Borrowed(PhantomData)

@@ -91,11 +91,6 @@ pub fn per_task<T, F: FnMut(&Context) -> T + Send>(make: F) -> PerTask<F> {
 }
 
 /// What a user writes before the fields in `bolt(…)`. `View` is only for the message.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a bolt for `{View}` that each task can get",
-    label = "applied to `{View}` here",
-    note = "implement `Bolt<{View}>` and `Clone` for it, or make one in each task with `per_task(|ctx| …)`"
-)]
 pub trait IntoBolt<K, View, Marker> {
     type Task;
 }

@@ -9,7 +9,7 @@ mod scan;
 mod sink;
 
 pub use aggregate::{Aggregate, Scope};
-pub use bolt::{Bolt, Hosted, PerTask, execute, host, per_task};
+pub use bolt::{Bolt, Hosted, IntoBolt, PerTask, execute, host, per_task};
 pub use persistent::Persistent;
 pub use scan::Scan;
 pub use sink::{Delivery, Sink, SinkContext, collect};
