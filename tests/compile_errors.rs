@@ -36,12 +36,16 @@ fn each_mistake_gives_its_error() {
             "the snapshots need {SNAPSHOT_COMPILER}x, not {version}"
         );
         let mut found = headlines_from_compiler();
+        let mut changes = String::new();
         for (case, snapshot) in snapshots() {
             let (mut found, mut expected) = (found.remove(&case).unwrap_or_default(), headlines(&snapshot));
             found.sort();
             expected.sort();
-            assert_eq!(found, expected, "in tests/ui/{case}.rs");
+            if found != expected {
+                writeln!(changes, "tests/ui/{case}.rs gives {found:#?}, not {expected:#?}").unwrap();
+            }
         }
+        assert!(changes.is_empty(), "{changes}");
     }
 }
 
