@@ -5,6 +5,6 @@ fn main() {
     let _ = trident! {
         spout people(name: String, age: u32) = FixedBatch::new(2, [("Ann", 31)]);
 
-        people.group_by(name).persistent_aggregate(&counts, n = Count());
+        people.group_by(name).persistent_aggregate(counts, n = Count());
     };
 }
