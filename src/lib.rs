@@ -3,18 +3,19 @@
 pub use trident_io::Lines;
 pub use trident_runtime::{
     Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Emitter, Error,
-    Feeder, First, FixedBatch, Handle, Inbox, Iter, Key, Last, Max, Mean, Min, Next, Operation, Partitions,
-    PerTask, Records, Reducer, Report, Result, Retry, Sink, SinkContext, Spout, SpoutOf, State, Stopper, Sum,
-    Topology, Transient, Words, iter, partitions, per_task, source, words,
+    Feeder, First, FixedBatch, Handle, Inbox, Iter, Key, Last, Lateness, ManualClock, Max, Mean, Millis, Min,
+    Next, Operation, Partitions, PerTask, Records, Reducer, Report, Result, Retry, Rows, Sink, SinkContext,
+    Spout, SpoutOf, State, Stopper, Sum, Time, Topology, Transient, Words, iter, partitions, per_task,
+    source, words,
 };
 
 /// Every name that pipelines use, except [`Result`] and [`Error`], which would hide your own.
 pub mod prelude {
     pub use crate::{
         Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Emitter,
-        Feeder, First, FixedBatch, Handle, Inbox, Last, Lines, Max, Mean, Min, Next, Records, Reducer,
-        Report, Retry, Sink, SinkContext, Spout, SpoutOf, State, Stopper, Sum, Topology, Transient, iter,
-        partitions, per_task, trident, words,
+        Feeder, First, FixedBatch, Handle, Inbox, Last, Lateness, Lines, ManualClock, Max, Mean, Millis, Min,
+        Next, Records, Reducer, Report, Retry, Rows, Sink, SinkContext, Spout, SpoutOf, State, Stopper, Sum,
+        Topology, Transient, iter, partitions, per_task, trident, words,
     };
 }
 

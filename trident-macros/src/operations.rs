@@ -68,6 +68,17 @@ operations! {
 
     WholeInput "whole_input" "whole_input()";
     PerBatch "per_batch" "per_batch()";
+    EventTime "event_time" "event_time(at, Duration::from_secs(5))" ["withTimestampField" "assignTimestampsAndWatermarks"];
+    ClockTime "clock_time" "clock_time()";
+    TumblingWindow "tumbling_window" "tumbling_window(Duration::from_secs(60))" ["window" "chunks"];
+    SlidingWindow "sliding_window" "sliding_window(Duration::from_secs(60), Duration::from_secs(10))" ["windows"];
+    SessionWindow "session_window" "session_window(Duration::from_secs(1800))";
+
+    Join "join" "join(other_stream, id == order_id, day)" ["inner_join" "zip"];
+    LeftJoin "left_join" "left_join(other_stream, id == order_id, day)";
+    OuterJoin "outer_join" "outer_join(other_stream, id == order_id, day)" ["full_join"];
+    Within "within" "within(Duration::from_secs(60))";
+    Lookup "lookup" "lookup(table_stream, origin == code)";
 
     ForEach "for_each" "for_each(|a, b| println!(\"{a} {b}\"))" effect;
     Sink "sink" "sink(&mut rows)" effect ["collect" "partitionPersist"];

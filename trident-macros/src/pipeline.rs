@@ -10,6 +10,7 @@ pub type NodeId = usize;
 pub type OpId = usize;
 pub type SetupId = usize;
 pub type TeamId = usize;
+pub type TimelineId = usize;
 
 #[derive(Default)]
 pub struct Pipeline {
@@ -34,6 +35,35 @@ pub struct Pipeline {
     pub teams: Vec<Vec<(OpId, SetupId)>>,
     /// The operations that work on one batch, each with the spouts that must choose their batches for it.
     pub batch_scopes: Vec<(Span, Vec<SetupId>)>,
+    /// One for each `event_time` and `clock_time`.
+    pub timelines: Vec<Timeline>,
+    /// Each window operation, with its size and its slide, if it has one.
+    pub windows: Vec<(Window, Vec<SetupId>)>,
+}
+
+impl Pipeline {
+    /// The one timeline that stands for this one and all that it meets.
+    pub fn timeline(&self, id: TimelineId) -> TimelineId {
+        let same_as = self.timelines[id].same_as;
+        if same_as == id {
+            id
+        } else {
+            self.timeline(same_as)
+        }
+    }
+
+    /// This timeline and all that it meets.
+    pub fn timelines_with(&self, id: TimelineId) -> impl Iterator<Item = &Timeline> {
+        let ids = (0..self.timelines.len()).filter(move |&other| self.timeline(other) == self.timeline(id));
+        ids.map(|other| &self.timelines[other])
+    }
+}
+
+pub struct Timeline {
+    /// A timeline that it has met, or itself.
+    pub same_as: TimelineId,
+    pub has_clock_time: bool,
+    pub spouts: Vec<NodeId>,
 }
 
 pub struct Site {
@@ -44,9 +74,8 @@ pub struct Site {
 
 pub enum Setup {
     Value(Code),
-    Count(Code),
-    Text(Code),
-    State(Code),
+    /// It goes through the runtime's check of this name.
+    Checked(&'static str, Code),
     /// `schema` gives a `PhantomData` of the declared row.
     Spout {
         source: Code,
@@ -94,6 +123,7 @@ pub enum Kind {
     Aggregate {
         keys: Vec<Use>,
         scope: Scope,
+        in_window: Option<InWindow>,
         is_local: bool,
         aggregators: Vec<Aggregator>,
     },
@@ -105,6 +135,7 @@ pub enum Kind {
     Select {
         keys: Vec<Use>,
         scope: Scope,
+        in_window: Option<InWindow>,
         by: Vec<Use>,
         selection: Selection,
     },
@@ -114,6 +145,14 @@ pub enum Kind {
         state: SetupId,
         step: Row,
     },
+    /// `time` has been made by a [`Action::Stamp`] before it. Late rows go aside.
+    EventTime {
+        time: FieldId,
+        lateness: SetupId,
+        timeline: TimelineId,
+        spout: NodeId,
+    },
+    Join(Join),
     ForEach(Row),
     Sink {
         sink: SetupId,
@@ -143,6 +182,17 @@ pub enum Action {
         at: Span,
         inputs: Vec<Use>,
         outputs: Pattern<FieldId>,
+    },
+    /// Makes a row's hidden time, from a field or else from the clock.
+    Stamp {
+        from: Option<Use>,
+        time: FieldId,
+    },
+    /// Makes the fields of the tumbling window that a row's time is in.
+    Tumble {
+        window: Window,
+        time: FieldId,
+        fields: WindowFields,
     },
 }
 
@@ -192,6 +242,88 @@ pub enum Scope {
     #[default]
     Batch,
     WholeInput(OpId),
+    Window(Window),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Window {
+    pub op: OpId,
+    pub shape: WindowShape,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WindowShape {
+    /// Tumbling or sliding.
+    Time,
+    Rows,
+    Session,
+}
+
+/// The fields of a row that is in one window. `window` and `time` are hidden.
+#[derive(Clone, Copy)]
+pub struct WindowFields {
+    pub window: FieldId,
+    pub start: FieldId,
+    pub end: FieldId,
+    pub time: FieldId,
+}
+
+impl WindowFields {
+    pub fn all(self) -> [FieldId; 4] {
+        [self.window, self.start, self.end, self.time]
+    }
+}
+
+/// How an aggregate or a selection gets at its windows.
+pub struct InWindow {
+    /// `None` if an earlier operation has closed them, and the rows are its results.
+    pub open: Option<Window>,
+    /// A row's time or, if the windows are closed, its window. Windows of rows need neither.
+    pub moment: Option<FieldId>,
+    pub timeline: Option<TimelineId>,
+    pub makes: WindowFields,
+}
+
+pub struct Join {
+    /// Each as the left and as the right side names it.
+    pub keys: Vec<[Use; 2]>,
+    /// For each side, whether its rows come out even without a partner.
+    pub outer: [bool; 2],
+    pub pairing: Pairing,
+    pub spouts: [Vec<NodeId>; 2],
+    /// If it goes by time: each side's, their timeline, and what a pair gets.
+    pub timed: Option<([FieldId; 2], TimelineId, WindowFields)>,
+    pub fields: Vec<Joined>,
+}
+
+pub enum Pairing {
+    /// A batch, or the whole input.
+    Scope(Scope),
+    /// Each side's windows, and whether they have closed.
+    Windows([(Window, bool); 2]),
+    /// The distance is filled in by `within`.
+    Within(Option<SetupId>),
+    Lookup,
+}
+
+/// A field that a join makes from one of the left side, of the right, or of whichever is there.
+pub struct Joined {
+    pub id: FieldId,
+    pub from: [Option<FieldId>; 2],
+}
+
+impl Kind {
+    /// The timeline whose watermark it goes by.
+    pub fn timeline(&self) -> Option<TimelineId> {
+        match self {
+            Self::EventTime { timeline, .. } => Some(*timeline),
+            Self::Aggregate { in_window, .. } | Self::Select { in_window, .. } => {
+                in_window.as_ref()?.timeline
+            }
+            Self::Join(join) => join.timed.map(|(_, timeline, _)| timeline),
+            _ => None,
+        }
+    }
 }
 
 pub struct Aggregator {
@@ -226,15 +358,18 @@ impl Row {
             | Action::Each(closure, _)
             | Action::Peek(closure)
             | Action::Stray(closure) => Some(closure),
-            Action::Debug { .. } | Action::Bolt { .. } => None,
+            _ => None,
         }
     }
 
-    pub fn reads(&self) -> Vec<Use> {
-        match &self.action {
+    pub fn reads(&self) -> Vec<FieldId> {
+        let fields = match &self.action {
+            Action::Tumble { time, .. } => return vec![*time],
+            Action::Stamp { from, .. } => from.iter().cloned().collect(),
             Action::Debug { fields, .. } | Action::Bolt { inputs: fields, .. } => fields.clone(),
             _ => self.closure().map(Closure::reads).unwrap_or_default(),
-        }
+        };
+        fields.iter().map(|field| field.id).collect()
     }
 
     pub fn makes(&self) -> Vec<FieldId> {
@@ -242,6 +377,8 @@ impl Row {
             Action::With(_, outputs) | Action::Each(_, outputs) | Action::Bolt { outputs, .. } => {
                 outputs.fields().into_iter().copied().collect()
             }
+            Action::Stamp { time, .. } => vec![*time],
+            Action::Tumble { fields, .. } => fields.all().into(),
             Action::Filter(_) | Action::Peek(_) | Action::Stray(_) | Action::Debug { .. } => Vec::new(),
         };
         if let OnError::Split(error) = self.on_error {

@@ -6,15 +6,27 @@
 use std::collections::BTreeSet;
 
 use crate::check::WIDEST_TUPLE;
-use crate::pipeline::{FieldId, Kind, Node, NodeId, Pipeline, Routing, Selection, Tip, Use};
+use crate::pipeline::{
+    Aggregator, FieldId, InWindow, Join, Kind, Node, NodeId, Pipeline, Routing, Selection, Tip, Use,
+};
 
 pub struct Plan {
     /// Each after those that feed it.
     pub stages: Vec<Stage>,
     /// The `for_each` and `sink` nodes, which run at the commit.
     pub effects: Vec<NodeId>,
-    /// For each head and effect, the rows of each of its inputs; for a merge, then those of its output.
+    /// For each head and effect, the rows of each of its inputs; for a merge or a join, then the fields that it
+    /// makes and that are read.
     pub edges: Vec<Vec<Shape>>,
+    /// For each node, the fields of its input that it or anything after it reads.
+    pub live: Vec<BTreeSet<FieldId>>,
+}
+
+impl Plan {
+    /// The stages that these nodes are the heads of.
+    pub fn stages_of(&self, heads: &[NodeId]) -> Vec<usize> {
+        (0..self.stages.len()).filter(|&stage| heads.contains(&self.stages[stage].head)).collect()
+    }
 }
 
 pub struct Stage {
@@ -86,10 +98,17 @@ pub fn plan(pipeline: &Pipeline) -> Plan {
     let nodes = &pipeline.nodes;
     let mut readers = vec![Vec::new(); nodes.len()];
     let mut stage_of = vec![None; nodes.len()];
-    let mut plan = Plan { stages: Vec::new(), effects: Vec::new(), edges: edges(pipeline) };
-    for (id, node) in nodes.iter().enumerate() {
+    let (edges, live) = edges(pipeline);
+    let mut plan = Plan { stages: Vec::new(), effects: Vec::new(), edges, live };
+    // Spouts come first, since a stage that goes by time waits for all whose time it shares.
+    let (spouts, others): (Vec<_>, Vec<_>) =
+        nodes.iter().enumerate().partition(|(_, node)| node.inputs.is_empty());
+    for (id, node) in spouts.into_iter().chain(others) {
         let upstream = node.inputs.iter().map(|tip| stage_of[tip.node]).collect::<Option<BTreeSet<usize>>>();
-        let Some(upstream) = upstream.filter(|_| !matches!(node.kind, Kind::Missing)) else { continue };
+        let Some(mut upstream) = upstream.filter(|_| !matches!(node.kind, Kind::Missing)) else { continue };
+        for timeline in node.kind.timeline().into_iter().flat_map(|id| pipeline.timelines_with(id)) {
+            upstream.extend(plan.stages_of(&timeline.spouts));
+        }
         node.inputs.iter().enumerate().for_each(|(input, tip)| readers[tip.node].push((*tip, id, input)));
         match node.kind {
             Kind::Row(_) => stage_of[id] = upstream.first().copied(),
@@ -127,14 +146,19 @@ fn branches(nodes: &[Node], readers: &[Vec<(Tip, NodeId, usize)>], node: NodeId)
 }
 
 /// Goes backwards through the nodes, with the fields that are read after each.
-fn edges(pipeline: &Pipeline) -> Vec<Vec<Shape>> {
+fn edges(pipeline: &Pipeline) -> (Vec<Vec<Shape>>, Vec<BTreeSet<FieldId>>) {
     let mut read_after = vec![BTreeSet::new(); pipeline.nodes.len()];
     let mut edges = vec![Vec::new(); pipeline.nodes.len()];
     for (id, node) in pipeline.nodes.iter().enumerate().rev() {
         let mut live = std::mem::take(&mut read_after[id]);
         if let Kind::Row(row) | Kind::Scan { step: row, .. } | Kind::ForEach(row) = &node.kind {
             live.retain(|field| !row.makes().contains(field));
-            live.extend(row.reads().iter().map(|field| field.id));
+            live.extend(row.reads());
+        }
+        if let Kind::Select { in_window: Some(InWindow { makes, .. }), .. }
+        | Kind::Join(Join { timed: Some((_, _, makes)), .. }) = &node.kind
+        {
+            live.retain(|field| !makes.all().contains(field));
         }
         edges[id] = shapes(&node.kind, &live);
         for (input, tip) in node.inputs.iter().enumerate() {
@@ -144,8 +168,9 @@ fn edges(pipeline: &Pipeline) -> Vec<Vec<Shape>> {
                 read.extend(closure.reads().iter().map(|field| field.id));
             }
         }
+        read_after[id] = live;
     }
-    edges
+    (edges, read_after)
 }
 
 /// The rows that a node of this kind is sent, if the fields `live` are needed in its stage.
@@ -156,7 +181,26 @@ fn shapes(kind: &Kind, live: &BTreeSet<FieldId>) -> Vec<Shape> {
     };
     let keyed =
         |keys: &[Use], rest| vec![Shape::Tuple(vec![Shape::of(keys.iter().cloned(), Shape::Key), rest])];
+    let scoped = |in_window: &Option<InWindow>, keys: &[Use], rest| match in_window {
+        Some(InWindow { moment, .. }) => {
+            vec![Shape::Tuple(vec![
+                Shape::of(*moment, Shape::Field),
+                Shape::of(keys.iter().cloned(), Shape::Key),
+                rest,
+            ])]
+        }
+        None => keyed(keys, rest),
+    };
+    let inputs =
+        |aggregators| Shape::of(aggregators, |it: &Aggregator| Shape::of(it.inputs.clone(), Shape::Named));
     match kind {
+        Kind::EventTime { time, .. } => {
+            vec![Shape::Tuple(vec![
+                Shape::Field(*time),
+                Shape::of(live.iter().copied().filter(|id| id != time), Shape::Field),
+            ])]
+        }
+        Kind::Join(join) => join_shapes(join, live),
         Kind::Missing | Kind::Spout { .. } | Kind::Row(_) => Vec::new(),
         Kind::Repartition(Routing::ByKey(keys)) | Kind::Scan { keys, .. } => keyed(keys, besides(&[keys])),
         Kind::Repartition(_) | Kind::ForEach(_) => vec![besides(&[])],
@@ -166,16 +210,27 @@ fn shapes(kind: &Kind, live: &BTreeSet<FieldId>) -> Vec<Shape> {
             };
             vec![side(0), side(1), side(2)]
         }
-        Kind::Aggregate { keys, aggregators, .. } | Kind::Persistent { keys, aggregators, .. } => keyed(
-            keys,
-            Shape::of(aggregators, |aggregator| Shape::of(aggregator.inputs.clone(), Shape::Named)),
-        ),
-        Kind::Select { keys, by, selection, .. } => {
+        Kind::Aggregate { keys, in_window, aggregators, .. } => scoped(in_window, keys, inputs(aggregators)),
+        Kind::Persistent { keys, aggregators, .. } => keyed(keys, inputs(aggregators)),
+        Kind::Select { keys, in_window, by, selection, .. } => {
             let role = if matches!(selection, Selection::Distinct) { Shape::Key } else { Shape::Order };
-            keyed(keys, Shape::Tuple(vec![Shape::of(by.clone(), role), besides(&[keys, by])]))
+            scoped(in_window, keys, Shape::Tuple(vec![Shape::of(by.clone(), role), besides(&[keys, by])]))
         }
         Kind::Sink { fields, .. } => {
             vec![Shape::Tuple(fields.iter().map(|field| Shape::Field(field.id)).collect())]
         }
     }
+}
+
+/// Each side is its keys, its time if that counts, and the fields that the pairs are made from.
+fn join_shapes(join: &Join, live: &BTreeSet<FieldId>) -> Vec<Shape> {
+    let made: Vec<_> = join.fields.iter().filter(|field| live.contains(&field.id)).collect();
+    let side = |side: usize| {
+        let kept = live.iter().copied().filter(|&id| side == 0 && made.iter().all(|field| field.id != id));
+        let fields: BTreeSet<_> = made.iter().filter_map(|field| field.from[side]).chain(kept).collect();
+        let keys = Shape::of(&join.keys, |key| Shape::Key(key[side].clone()));
+        let time = Shape::of(join.timed, |(times, ..)| Shape::Field(times[side]));
+        Shape::Tuple(vec![keys, time, Shape::of(fields, Shape::Field)])
+    };
+    vec![side(0), side(1), Shape::of(&made, |field| Shape::Field(field.id))]
 }

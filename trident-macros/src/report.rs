@@ -68,6 +68,11 @@ impl Report {
         );
     }
 
+    /// Takes back the last mistake, for a caller that cannot go on after it.
+    pub fn take_last(&mut self) -> Mistake {
+        self.mistakes.pop().expect("a mistake was just reported")
+    }
+
     pub fn len(&self) -> usize {
         self.mistakes.len()
     }

@@ -15,6 +15,7 @@ mod fault;
 mod field;
 mod handle;
 mod hash;
+mod join;
 mod operator;
 mod report;
 mod retry;
@@ -22,7 +23,9 @@ mod spout;
 mod state;
 mod sync;
 mod table;
+mod time;
 mod topology;
+mod window;
 mod words;
 
 pub use aggregate::{
@@ -38,7 +41,9 @@ pub use retry::Retry;
 pub use spout::source::{self, Batches, Records, SpoutOf};
 pub use spout::{Feeder, FixedBatch, Inbox, Iter, Next, Partitions, Spout, iter, partitions};
 pub use state::{Key, State};
+pub use time::{Lateness, ManualClock, Millis, Time};
 pub use topology::Topology;
+pub use window::Rows;
 pub use words::{Words, words};
 
 /// What generated code names. None of it is stable.
@@ -46,8 +51,10 @@ pub use words::{Words, words};
 pub mod __private {
     pub use std::convert::identity;
     pub use std::marker::PhantomData;
+    pub use std::option::Option::{None, Some};
     pub use std::result::Result::{self, Err, Ok};
     pub use std::string::ToString;
+    pub use std::sync::Arc;
 
     pub type Byte = u8;
 
@@ -63,7 +70,10 @@ pub mod __private {
     pub use crate::fault::{Blame, Fault};
     pub use crate::field::probe::Probe;
     pub use crate::field::{Certain, Uncertain};
+    pub use crate::join::{Join, Pairing};
     pub use crate::operator::{Aggregate, Delivery, Hosted, Persistent, Scan, Scope, collect, execute, host};
     pub use crate::spout::intake::Intake;
+    pub use crate::time::{EventTime, Timeline, bounds, send_timed};
     pub use crate::topology::topology;
+    pub use crate::window::{Shape, Windowed, Windows};
 }

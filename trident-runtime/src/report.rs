@@ -22,6 +22,8 @@ pub struct Report {
     pub batches: u64,
     /// Records that the spouts gave, with those that did not parse.
     pub rows: u64,
+    /// Rows that `event_time` found late, also if their stream was dropped.
+    pub late: u64,
     /// Calls that were tried again after a [`Transient`](crate::Transient) error.
     pub retries: u64,
     /// The time from start to end.

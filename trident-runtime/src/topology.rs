@@ -13,9 +13,12 @@ use crate::fault::contain;
 use crate::handle::{Handle, Stopper};
 use crate::report::Report;
 use crate::retry::Retry;
+use crate::time::ManualClock;
+use crate::time::clock::Clock;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) struct Settings {
+    pub clock: Clock,
     pub parallelism: usize,
     pub max_pending: usize,
     pub retry: Retry,
@@ -70,7 +73,12 @@ pub fn topology<'env, Setup: Send + 'env>(
 ) -> Topology<'env> {
     Topology {
         build_and_run: Box::new(|launch| build_and_run(setup, launch)),
-        settings: Settings { parallelism: 1, max_pending: 4, retry: Retry::default() },
+        settings: Settings {
+            clock: Clock::default(),
+            parallelism: 1,
+            max_pending: 4,
+            retry: Retry::default(),
+        },
         control: Arc::default(),
     }
 }
@@ -91,6 +99,12 @@ impl Topology<'_> {
     /// Sets how [`Transient`](crate::Transient) errors are retried.
     pub fn retry(mut self, retry: Retry) -> Self {
         self.settings.retry = retry;
+        self
+    }
+
+    /// Goes by a clock that a test moves, in place of the system's. See [`ManualClock`] for an example.
+    pub fn clock(mut self, clock: &ManualClock) -> Self {
+        self.settings.clock = Clock::manual(clock.clone());
         self
     }
 

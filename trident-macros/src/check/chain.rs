@@ -7,7 +7,7 @@ use super::stream::Stream;
 use super::Checker;
 use crate::operations::{look_up, Lookup, Operation, Verb, OPERATIONS};
 use crate::parse::tokens::{as_name, walk};
-use crate::pipeline::{OpId, Routing, Scope, Setup};
+use crate::pipeline::{OpId, Routing, Setup};
 use crate::report::Mistake;
 use crate::suggest::{list, name_of};
 use crate::syntax::{Call, Chain};
@@ -21,6 +21,13 @@ pub struct Step {
     pub follows: Option<Verb>,
     /// The operations that follow in the chain.
     pub ahead: Vec<Verb>,
+}
+
+impl Step {
+    /// Whether `verb` is the next operation, hints and names aside.
+    pub fn is_followed_by(&self, verb: Verb) -> bool {
+        self.ahead.iter().find(|next| !matches!(next, Verb::Name | Verb::ParallelismHint)) == Some(&verb)
+    }
 }
 
 /// How a chain ends.
@@ -155,7 +162,7 @@ impl Checker<'_> {
                 format!("remove this `?`: `{}` has no closure that could fail", step.operation.name),
             );
         }
-        if !matches!(verb, Name | ParallelismHint | SplitErrors) {
+        if !matches!(verb, Name | ParallelismHint | SplitErrors | Within) {
             stream.last_op = step.op;
         }
         match verb {
@@ -169,11 +176,11 @@ impl Checker<'_> {
             Sink => return self.sink(stream, step),
 
             Name => {
-                let name = self.setup(Setup::Text(step.value(&step.exactly::<1>()?[0])?));
+                let name = self.setup(Setup::Checked("text", step.value(&step.exactly::<1>()?[0])?));
                 self.pipeline.sites[stream.last_op].name = Some(name);
             }
             ParallelismHint => {
-                let hint = self.setup(Setup::Count(step.value(&step.exactly::<1>()?[0])?));
+                let hint = self.setup(Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?));
                 self.pipeline.teams[stream.team].push((step.op, hint));
             }
             Shuffle | LocalOrShuffle => self.plain_repartition(stream, step, Routing::Shuffle)?,
@@ -191,11 +198,12 @@ impl Checker<'_> {
             Scan => self.scan(stream, step)?,
             SortBy | Take | MinBy | MaxBy | Distinct => self.select(stream, step)?,
 
-            WholeInput | PerBatch => {
-                step.exactly::<0>()?;
-                stream.scope = if verb == WholeInput { Scope::WholeInput(step.op) } else { Scope::Batch };
-                stream.unchecked_spouts.clear();
-            }
+            WholeInput | PerBatch => self.plain_scope(stream, step)?,
+            EventTime => return self.event_time(stream, step),
+            ClockTime => self.clock_time(stream, step)?,
+            TumblingWindow | SlidingWindow | SessionWindow => self.window(stream, step)?,
+            Join | LeftJoin | OuterJoin | Verb::Lookup => self.join(stream, step)?,
+            Within => self.within(stream, step)?,
         }
         Ok(Outcome::Continues)
     }

@@ -66,6 +66,9 @@ impl Checker<'_> {
         for node in self.pipeline.nodes.iter().rev() {
             if let Kind::Merge(fields) = &node.kind {
                 field.id = fields.iter().find(|ids| ids[2] == field.id).map_or(field.id, |ids| ids[0]);
+            } else if let Kind::Join(join) = &node.kind {
+                let joined = join.fields.iter().find(|joined| joined.id == field.id);
+                field.id = joined.and_then(|joined| joined.from[0].or(joined.from[1])).unwrap_or(field.id);
             }
         }
         self.pipeline.mentions.push(field);

@@ -26,24 +26,16 @@ impl Checker<'_> {
         self.extend(stream, step.op, kind);
     }
 
-    /// The scope of an operation that needs one.
-    pub(super) fn scope(&mut self, stream: &mut Stream, step: &Step) -> Scope {
-        let spouts = std::mem::take(&mut stream.unchecked_spouts);
-        if !spouts.is_empty() {
-            self.pipeline.batch_scopes.push((step.call.name.span(), spouts));
-        }
-        stream.scope
-    }
-
     /// Returns the aggregators, and the fields of their result: the keys, then their outputs.
     fn aggregators(
         &mut self,
         stream: &Stream,
         step: &Step,
+        keys: &[Use],
         arguments: &[Argument],
     ) -> Result<(Vec<Aggregator>, Vec<Column>), Mistake> {
         let mut columns: Vec<_> =
-            stream.keys().into_iter().map(|key| Column { name: key.declared, id: key.id }).collect();
+            keys.iter().map(|key| Column { name: key.declared.clone(), id: key.id }).collect();
         let mut aggregators = Vec::new();
         for argument in step.at_least_one(arguments, "aggregator")? {
             let expected = || {
@@ -109,10 +101,12 @@ impl Checker<'_> {
     }
 
     pub(super) fn aggregate(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
-        let (aggregators, columns) = self.aggregators(stream, step, &step.call.arguments)?;
+        let keys = stream.keys_in_scope();
+        let (aggregators, columns) = self.aggregators(stream, step, &keys, &step.call.arguments)?;
         let is_local = step.operation.verb == Verb::PartitionAggregate;
-        let kind =
-            Kind::Aggregate { keys: stream.keys(), scope: self.scope(stream, step), is_local, aggregators };
+        let (scope, in_window) = self.scope(stream, step);
+        let window_fields = in_window.as_ref().map(|it| it.makes);
+        let kind = Kind::Aggregate { keys: keys.clone(), scope, in_window, is_local, aggregators };
         if is_local {
             self.use_group(stream);
             stream.team = self.pipeline.nodes[stream.tip.node].team;
@@ -122,13 +116,17 @@ impl Checker<'_> {
         }
         stream.replace(columns, &step.call.name);
         stream.group = None;
+        match window_fields {
+            Some(fields) => self.close_windows(stream, fields, keys),
+            None => stream.time = None,
+        }
         Ok(())
     }
 
     fn state(&mut self, step: &Step) -> Result<SetupId, Mistake> {
         match step.call.arguments.first() {
             Some(Argument { outputs: None, closure: None, value }) => {
-                Ok(self.setup(Setup::State(value.clone())))
+                Ok(self.setup(Setup::Checked("state", value.clone())))
             }
             first => {
                 let at = first.map_or(step.call.parentheses.into(), Argument::extent);
@@ -139,10 +137,15 @@ impl Checker<'_> {
 
     pub(super) fn persistent_aggregate(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
         let state = self.state(step)?;
-        let (aggregators, columns) = self.aggregators(stream, step, &step.call.arguments[1..])?;
+        let (aggregators, columns) =
+            self.aggregators(stream, step, &stream.keys(), &step.call.arguments[1..])?;
         self.gathering(stream, step, Kind::Persistent { keys: stream.keys(), state, aggregators });
         stream.replace(columns, &step.call.name);
-        stream.group = None;
+        // The new values belong to no one time or window.
+        (stream.group, stream.time, stream.closed) = (None, None, None);
+        if let Scope::Window(_) = stream.scope {
+            stream.scope = Scope::Batch;
+        }
         Ok(())
     }
 
@@ -183,9 +186,10 @@ impl Checker<'_> {
             Verb::Take if step.follows == Some(Verb::SortBy) && self.limit_sort(stream, step)? => {
                 return Ok(())
             }
-            Verb::Take => {
-                (Vec::new(), Selection::Take(self.setup(Setup::Count(step.value(&step.exactly::<1>()?[0])?))))
-            }
+            Verb::Take => (
+                Vec::new(),
+                Selection::Take(self.setup(Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?))),
+            ),
             Verb::Distinct if arguments.is_empty() => {
                 (stream.all_fields(step.call.name.span()), Selection::Distinct)
             }
@@ -200,14 +204,16 @@ impl Checker<'_> {
                 )
             }
         };
-        let kind = Kind::Select { keys: stream.keys(), scope: self.scope(stream, step), by, selection };
-        self.gathering(stream, step, kind);
+        let ((scope, in_window), keys) = (self.scope(stream, step), stream.keys_in_scope());
+        let window_fields = in_window.as_ref().map(|it| it.makes);
+        self.gathering(stream, step, Kind::Select { keys: keys.clone(), scope, in_window, by, selection });
+        window_fields.into_iter().for_each(|fields| self.close_windows(stream, fields, keys.clone()));
         Ok(())
     }
 
     /// Folds a `take` into the `sort_by` directly before it, which then keeps only that many rows.
     fn limit_sort(&mut self, stream: &Stream, step: &Step) -> Result<bool, Mistake> {
-        let count = Setup::Count(step.value(&step.exactly::<1>()?[0])?);
+        let count = Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?);
         let setup = self.pipeline.setups.len();
         match &mut self.pipeline.nodes[stream.tip.node].kind {
             Kind::Select { selection: Selection::Sort { limit, .. }, .. } if !stream.is_open => {

@@ -6,10 +6,12 @@
 mod arguments;
 mod chain;
 mod fields;
+mod joins;
 mod keyed;
 mod routing;
 mod rows;
 mod stream;
+mod time;
 
 use proc_macro2::{Ident, Span};
 use quote::quote;
@@ -36,20 +38,20 @@ struct Checker<'r> {
     declared: Vec<Ident>,
     /// The names in statements that did not parse.
     in_doubt: Vec<String>,
-    /// For each `group_by`, its span while no keyed operation has followed.
-    idle_groups: Vec<Option<Span>>,
+    /// Each `group_by` and window, while no operation has used it.
+    idle: Vec<Option<Idle>>,
+}
+
+#[derive(Clone, Copy)]
+enum Idle {
+    Group(Span),
+    Window(Span),
 }
 
 pub fn check(syntax: Syntax, report: &mut Report) -> Pipeline {
     let pipeline = Pipeline { is_move: syntax.is_move, ..Pipeline::default() };
-    let mut checker = Checker {
-        pipeline,
-        report,
-        streams: vec![],
-        declared: vec![],
-        in_doubt: vec![],
-        idle_groups: vec![],
-    };
+    let mut checker =
+        Checker { pipeline, report, streams: vec![], declared: vec![], in_doubt: vec![], idle: vec![] };
     for statement in &syntax.statements {
         match statement {
             Statement::Spout { name, .. } => checker.declared.push(name.clone()),
@@ -94,7 +96,7 @@ impl Checker<'_> {
     fn start(&mut self, span: Span, kind: Kind) -> Stream {
         let (op, team, is_open) = (self.site("spout", span), self.new_team(), matches!(kind, Kind::Missing));
         let tip = self.node(op, Vec::new(), team, kind);
-        Stream { tip, team, is_open, last_op: op, ..Stream::default() }
+        Stream { tip, team, is_open, last_op: op, spouts: vec![tip.node], ..Stream::default() }
     }
 
     fn spout(&mut self, name: Ident, schema: Schema<Ident>, source: Code) {
@@ -122,7 +124,7 @@ impl Checker<'_> {
         let mut stream = self.start(name.span(), Kind::Spout { source, schema, bad_records: None });
         let label = proc_macro2::Literal::string(&name_of(&name));
         self.pipeline.sites[stream.last_op].name =
-            Some(self.setup(Setup::Text(Code::new(&[label.into()], name.span()))));
+            Some(self.setup(Setup::Checked("text", Code::new(&[label.into()], name.span()))));
         (stream.columns, stream.unchecked_spouts) = (columns, vec![source]);
         self.streams.push(Named { name, stream, uses: Vec::new() });
     }
@@ -208,7 +210,7 @@ impl Checker<'_> {
                 self.report.error(written.span(), message);
                 // It may have been meant for any of them.
                 self.in_doubt.extend(names.iter().cloned().chain([name]));
-                self.idle_groups.fill(None);
+                self.idle.fill(None);
             }
         }
         let Some(from_end) = found else { return self.start(written.span(), Kind::Missing) };
@@ -217,9 +219,10 @@ impl Checker<'_> {
         named.stream.clone()
     }
 
+    /// Notes that the stream's grouping and window have had a use, or may have been meant to.
     fn use_group(&mut self, stream: &Stream) {
-        if let Some(group) = &stream.group {
-            self.idle_groups[group.index] = None;
+        for index in stream.group.iter().map(|group| group.index).chain(stream.idle_window) {
+            self.idle[index] = None;
         }
     }
 
@@ -236,10 +239,18 @@ impl Checker<'_> {
                 }
             }
         }
-        for span in self.idle_groups.into_iter().flatten() {
-            let message = "nothing after this `group_by` works per key\n\
-                           follow it with an aggregate, `scan`, `sort_by`, `take` or the like; to only route rows, use `partition_by`";
-            self.report.error(span, message);
+        for idle in self.idle.into_iter().flatten() {
+            match idle {
+                Idle::Group(span) => self.report.error(
+                    span,
+                    "nothing after this `group_by` works per key\n\
+                     follow it with an aggregate, `scan`, `sort_by`, `take` or the like; to only route rows, use `partition_by`",
+                ),
+                Idle::Window(span) => self.report.error(
+                    span,
+                    "nothing after this works per window\nfollow it with `aggregate`, `sort_by`, `take`, a join or the like",
+                ),
+            }
         }
         self.pipeline
     }

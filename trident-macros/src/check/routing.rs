@@ -2,7 +2,7 @@
 
 use super::chain::Step;
 use super::stream::{Group, Placement, Stream};
-use super::Checker;
+use super::{Checker, Idle};
 use crate::operations::Verb;
 use crate::parse::tokens::{as_name, visible};
 use crate::pipeline::{Kind, Routing, Scope};
@@ -51,8 +51,8 @@ impl Checker<'_> {
         if placement == Placement::Due {
             stream.team = self.new_team();
         }
-        stream.group = Some(Group { keys, index: self.idle_groups.len(), op: step.op, placement });
-        self.idle_groups.push(Some(step.call.name.span()));
+        stream.group = Some(Group { keys, index: self.idle.len(), op: step.op, placement });
+        self.idle.push(Some(Idle::Group(step.call.name.span())));
         Ok(())
     }
 
@@ -118,7 +118,20 @@ impl Checker<'_> {
             let message = "these streams have different scopes; give both the same, such as `whole_input()` or `per_batch()`";
             return Err(Mistake::new(argument.value.at, message));
         }
+        if matches!(stream.scope, Scope::Window(_))
+            && (stream.scope != other.scope || stream.closed.is_some() || other.closed.is_some())
+        {
+            let message = "these streams each have windows of their own\nmerge them before the window, or end their windows first with `per_batch()`";
+            return Err(Mistake::new(argument.value.at, message));
+        }
         let mut fields = Vec::new();
+        stream.time = stream.time.zip(other.time).map(|(mut time, there)| {
+            self.share_time(time.timeline, there.timeline);
+            let merged = self.new_field(&self.pipeline.fields[time.field].clone());
+            fields.push([std::mem::replace(&mut time.field, merged), there.field, merged]);
+            time
+        });
+        stream.spouts.extend(other.spouts.iter().copied());
         for column in &mut stream.columns {
             let there = other.column(&name_of(&column.name)).expect("the fields match");
             // The two declarations have to be renamed together.

@@ -96,7 +96,7 @@ impl Checker<'_> {
     pub(super) fn debug(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
         let label = match &step.call.arguments[..] {
             [] => None,
-            _ => Some(self.setup(Setup::Text(step.value(&step.exactly::<1>()?[0])?))),
+            _ => Some(self.setup(Setup::Checked("text", step.value(&step.exactly::<1>()?[0])?))),
         };
         self.row(stream, step, Action::Debug { label, fields: stream.all_fields(step.call.name.span()) });
         Ok(())
@@ -132,7 +132,11 @@ impl Checker<'_> {
                 bad_records.get_or_insert([raw, error]).map(Some)
             }
             Kind::Row(Row { action, on_error }) | Kind::Scan { step: Row { action, on_error }, .. }
-                if directly && !matches!(action, Action::Debug { .. }) =>
+                if directly
+                    && !matches!(
+                        action,
+                        Action::Debug { .. } | Action::Stamp { .. } | Action::Tumble { .. }
+                    ) =>
             {
                 if *on_error == OnError::Stop && !matches!(action, Action::Bolt { .. }) {
                     self.report

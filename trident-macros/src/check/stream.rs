@@ -2,7 +2,7 @@
 
 use proc_macro2::{Ident, Span};
 
-use crate::pipeline::{FieldId, OpId, Scope, SetupId, TeamId, Tip, Use};
+use crate::pipeline::{FieldId, NodeId, OpId, Scope, SetupId, TeamId, TimelineId, Tip, Use};
 use crate::suggest::name_of;
 
 #[derive(Clone)]
@@ -44,6 +44,22 @@ pub enum Placement {
     Elsewhere,
 }
 
+#[derive(Clone, Copy)]
+pub struct Timed {
+    /// Hidden from the user.
+    pub field: FieldId,
+    pub timeline: TimelineId,
+}
+
+/// Says that a stream's rows are results of its windows, so each is in exactly one.
+#[derive(Clone)]
+pub struct Closed {
+    /// Hidden from the user.
+    pub window: FieldId,
+    /// The keys that the windows belong to. What follows stays within them.
+    pub keys: Vec<Use>,
+}
+
 #[derive(Clone, Default)]
 pub struct Stream {
     pub tip: Tip,
@@ -56,6 +72,12 @@ pub struct Stream {
     pub is_open: bool,
     pub group: Option<Group>,
     pub scope: Scope,
+    pub time: Option<Timed>,
+    pub closed: Option<Closed>,
+    /// Its window operation, as an index into the checker's list of what nothing has used yet.
+    pub idle_window: Option<usize>,
+    /// The spouts that feed it.
+    pub spouts: Vec<NodeId>,
     /// The spouts that have yet to be shown to choose their batches.
     pub unchecked_spouts: Vec<SetupId>,
     /// The operation that `name` would name.
@@ -96,5 +118,14 @@ impl Stream {
 
     pub fn keys(&self) -> Vec<Use> {
         self.group.as_ref().map(|group| group.keys.clone()).unwrap_or_default()
+    }
+
+    /// The keys of an operation that works within the scope: those of its windows, then those of its group.
+    pub fn keys_in_scope(&self) -> Vec<Use> {
+        let mut keys = self.closed.as_ref().map(|closed| closed.keys.clone()).unwrap_or_default();
+        let own: Vec<_> =
+            self.keys().into_iter().filter(|key| keys.iter().all(|other| other.id != key.id)).collect();
+        keys.extend(own);
+        keys
     }
 }

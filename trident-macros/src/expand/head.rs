@@ -9,7 +9,7 @@ use super::names::{self, as_if_written, code};
 use super::row::stop;
 use super::Printer;
 use crate::pipeline::{
-    Aggregator, FieldId, Kind, NodeId, OnError, OpId, Routing, Scope, Selection, SetupId, Use,
+    Aggregator, FieldId, InWindow, Kind, NodeId, OnError, OpId, Routing, Scope, Selection, SetupId, Use,
 };
 use crate::plan::{Branches, Shape};
 use crate::syntax::Schema;
@@ -22,19 +22,30 @@ pub struct Head {
     pub run: TokenStream,
 }
 
+/// What aggregates and selections have in common.
+struct Scoped<'a> {
+    at: Span,
+    captures: Span,
+    keys: &'a [Use],
+    scope: Scope,
+    in_window: Option<&'a InWindow>,
+}
+
+/// The part of a keyed edge's rows that follows the key.
+fn last_part(shape: &Shape) -> &Shape {
+    if let Shape::Tuple(parts) = shape {
+        parts.last().unwrap_or(shape)
+    } else {
+        shape
+    }
+}
+
 fn keys_shape(keys: &[Use]) -> Shape {
     Shape::of(keys.iter().cloned(), Shape::Key)
 }
 
-fn scope(scope: Scope) -> TokenStream {
-    match scope {
-        Scope::Batch => code!(__trident::Scope::Batch),
-        Scope::WholeInput(op) => code!(__trident::Scope::WholeInput(#op)),
-    }
-}
-
 /// The closure that a head calls for each row. It is inlined, so that the stage is one loop.
-fn each_row(at: Span, parameters: &TokenStream, body: &TokenStream) -> TokenStream {
+pub fn each_row(at: Span, parameters: &TokenStream, body: &TokenStream) -> TokenStream {
     let closure = names::closure(at, parameters, &code!(#body __trident::Ok(())));
     code!(#[inline(always)] #closure)
 }
@@ -73,26 +84,38 @@ impl Printer<'_> {
                 let new = code!(at => __trident::Delivery::new(__place, &#port, &[#(#names),*], #sink));
                 (new, TokenStream::new())
             }
+            Kind::EventTime { lateness, timeline, spout, .. } => {
+                let (timeline, lateness) = (self.timeline(*timeline), names::setup(*lateness));
+                let (stage, timely, late) =
+                    (self.plan.stages_of(&[*spout]), then(), self.steps(&branches.aside));
+                let body = code!(if __is_timely { #timely } else { #late });
+                (
+                    code!(at => __trident::EventTime::new(__place, #kind, #timeline, #(#stage)*, #lateness)),
+                    each_row(captures, &code!(#row, __is_timely, __near), &body),
+                )
+            }
+            Kind::Join(join) => self.join(captures, node, join, &then()),
             Kind::Scan { keys, state, step } => {
+                let (key, rest) =
+                    (binding(&keys_shape(keys), names::field), binding(last_part(&shape), names::field));
+                let is_key_read = keys.iter().any(|key| self.plan.live[node].contains(&key.id));
+                let key = is_key_read.then(|| code!(let #key = __key.view();));
                 let (state, body) = (self.keyed_state(keys, *state), self.row(node, step, branches));
                 (
                     code!(at => __trident::Scan::new(__place, #kind, #state)),
-                    each_row(captures, &code!(#row, __carried, __near), &body),
+                    each_row(captures, &code!(__key, #rest, __carried, __near), &code!(#key #body)),
                 )
             }
-            Kind::Aggregate { keys, scope: within, is_local, aggregators } => {
-                let route = match (is_local, keys.is_empty() && *within == Scope::Batch) {
+            Kind::Aggregate { keys, scope, in_window, is_local, aggregators } => {
+                let route = match (is_local, keys.is_empty() && *scope == Scope::Batch) {
                     (true, _) => code!(Forward),
                     (false, true) => code!(BatchGlobal),
                     (false, false) => code!(Addressed),
                 };
-                let (key, within, agg) = (
-                    kinds(&keys_shape(keys)),
-                    scope(*within),
-                    tuple(aggregators.iter().map(|it| self.aggregator(op, it, !keys.is_empty())).collect()),
-                );
-                let new = code!(at => __trident::Aggregate::new(__place, #key, __trident::Route::#route, #within, #agg));
-                (new, self.results(captures, keys, aggregators, true, then()))
+                let has_rows = !keys.is_empty() || in_window.is_some();
+                let agg = tuple(aggregators.iter().map(|it| self.aggregator(op, it, has_rows)).collect());
+                let scoped = Scoped { at, captures, keys, scope: *scope, in_window: in_window.as_ref() };
+                self.scoped(&scoped, &route, &agg, self.results(aggregators, true, then()))
             }
             Kind::Persistent { keys, state, aggregators } => {
                 let (key, written) = (kinds(&keys_shape(keys)), self.setup_extent(*state));
@@ -102,15 +125,25 @@ impl Printer<'_> {
                 let agg = tuple(bound.collect());
                 let state = as_if_written(written, &self.keyed_state(keys, *state));
                 let state = names::check(written, "holding", &code!(&__agg, #state));
+                let (results, body) = self.results(aggregators, false, then());
+                let fields = binding(&keys_shape(keys), names::field);
                 let (emits, results) =
-                    (!branches.main.is_empty(), self.results(captures, keys, aggregators, false, then()));
+                    (!branches.main.is_empty(), each_row(captures, &code!(#fields, #results), &body));
                 (
                     code!(at => { let __agg = #agg; let __state = #state; __trident::Persistent::new(__place, #key, __agg, __state) }),
                     code!(#emits, #results),
                 )
             }
-            Kind::Select { scope: within, selection, .. } => {
-                select(captures, &shape, *within, selection, &then())
+            Kind::Select { keys, scope, in_window, selection, .. } => {
+                let (row, then) = (binding(last_part(&shape), names::field), then());
+                let body = code!(let __near = __kept.text(); for #row in __kept.rows() { #then });
+                let scoped = Scoped { at, captures, keys, scope: *scope, in_window: in_window.as_ref() };
+                self.scoped(
+                    &scoped,
+                    &code!(Addressed),
+                    &select(&kinds(last_part(&shape)), selection),
+                    (code!(__kept), body),
+                )
             }
             Kind::Missing | Kind::Row(_) => unreachable!("these start no stage"),
         };
@@ -181,16 +214,33 @@ impl Printer<'_> {
         code!(at => __trident::fold(#kind, #written, |__carried, #row| { let __next = #next; match __next { #arms } }))
     }
 
-    /// The closure for a key and its aggregators' results. If these are lists of rows, they multiply out.
+    /// The head that runs `agg` for each key and scope. `result` is a pattern for its result, and the code for it.
+    fn scoped(
+        &self,
+        scoped: &Scoped<'_>,
+        route: &TokenStream,
+        agg: &TokenStream,
+        result: (TokenStream, TokenStream),
+    ) -> (TokenStream, TokenStream) {
+        let (&Scoped { at, captures, keys, scope, in_window }, (result, body)) = (scoped, result);
+        let (key, fields) = (kinds(&keys_shape(keys)), binding(&keys_shape(keys), names::field));
+        if let Some(in_window) = in_window {
+            let ((moment, windows), births) = (self.windows(in_window), self.window_births(in_window.makes));
+            let new = code!(at => __trident::Windowed::new(__place, #moment, #key, __trident::Route::#route, #windows, #agg));
+            return (new, each_row(captures, &code!(__window, #fields, #result), &code!(#births #body)));
+        }
+        let scope = if let Scope::WholeInput(op) = scope { code!(WholeInput(#op)) } else { code!(Batch) };
+        let new = code!(at => __trident::Aggregate::new(__place, #key, __trident::Route::#route, __trident::Scope::#scope, #agg));
+        (new, each_row(captures, &code!(#fields, #result), &body))
+    }
+
+    /// A pattern for the aggregators' results, and the code for them. If they are lists of rows, they multiply out.
     fn results(
         &self,
-        captures: Span,
-        keys: &[Use],
         aggregators: &[Aggregator],
         are_lists: bool,
         then: TokenStream,
-    ) -> TokenStream {
-        let key = binding(&keys_shape(keys), names::field);
+    ) -> (TokenStream, TokenStream) {
         let results =
             tuple((0..aggregators.len()).map(|index| names::result(index).into_token_stream()).collect());
         let body = aggregators.iter().enumerate().rev().fold(then, |then, (index, aggregator)| {
@@ -202,20 +252,13 @@ impl Printer<'_> {
                 code!(#births #then)
             }
         });
-        each_row(captures, &code!(#key, #results), &code!(let __near: &[__trident::Byte] = &[]; #body))
+        (results, code!(let __near: &[__trident::Byte] = &[]; #body))
     }
 }
 
-fn select(
-    captures: Span,
-    shape: &Shape,
-    within: Scope,
-    selection: &Selection,
-    then: &TokenStream,
-) -> (TokenStream, TokenStream) {
-    let Shape::Tuple(parts) = shape else { unreachable!("a keyed edge is a key and a row") };
-    let (key, kind, within) = (kinds(&parts[0]), kinds(&parts[1]), scope(within));
-    let agg = match *selection {
+/// The aggregator that selects rows of this kind.
+fn select(kind: &TokenStream, selection: &Selection) -> TokenStream {
+    match *selection {
         Selection::Sort { descending, limit: None } => code!(__trident::Sort::all(#kind, #descending)),
         Selection::Sort { descending, limit: Some(limit) } => {
             let limit = names::setup(limit);
@@ -227,11 +270,5 @@ fn select(
         }
         Selection::Best { descending } => code!(__trident::Best::new(#kind, #descending)),
         Selection::Distinct => code!(__trident::Distinct::new(#kind)),
-    };
-    let (key_fields, row) = (binding(&parts[0], names::field), binding(&parts[1], names::field));
-    let body = code!(let __near = __kept.text(); for #row in __kept.rows() { #then });
-    (
-        code!(__trident::Aggregate::new(__place, #key, __trident::Route::Addressed, #within, #agg)),
-        each_row(captures, &code!(#key_fields, __kept), &body),
-    )
+    }
 }

@@ -16,9 +16,11 @@ mod closure;
 mod editor;
 mod fields;
 mod head;
+mod join;
 mod names;
 mod row;
 mod stage;
+mod time;
 
 use proc_macro2::{Delimiter, Group, TokenStream};
 use quote::{quote_spanned, ToTokens};
@@ -41,6 +43,7 @@ pub fn expand(library: &TokenStream, pipeline: &Pipeline, plan: &Plan, report: R
         plan.stages.iter().map(|stage| printer.stage(stage)).chain([printer.commit()]).unzip();
     let (mistakes, layout) = (printer.mistakes(report), printer.layout());
     let (completions, stream_links) = (printer.completions(), printer.stream_links());
+    let (time_layout, timelines) = printer.time_layout();
     let capture = pipeline.is_move.then(|| code!(move));
     code!({
         use #library::__private::{self as __trident, Probe as _};
@@ -49,8 +52,9 @@ pub fn expand(library: &TokenStream, pipeline: &Pipeline, plan: &Plan, report: R
             #stream_links
             #mistakes
             #layout
+            #time_layout
             #(#definitions)*
-            let mut __graph = __trident::Graph::new(__layout);
+            let mut __graph = __trident::Graph::new(__layout, #timelines);
             #(#wiring)*
             __graph.run()
         })
@@ -62,9 +66,7 @@ fn setup((id, setup): (SetupId, &Setup)) -> (TokenStream, TokenStream) {
     let name = names::setup(id);
     let value = match setup {
         Setup::Value(value) => value.to_token_stream(),
-        Setup::Count(count) => names::check(count.at, "count", count),
-        Setup::Text(text) => names::check(text.at, "text", text),
-        Setup::State(state) => names::check(state.at, "state", state),
+        Setup::Checked(check, value) => names::check(value.at, check, value),
         Setup::Spout { source, schema } => {
             let cut = names::cut(id);
             return (names::check(source.at, "sources", &code!(#schema, #source)), code!((#name, #cut)));
@@ -129,11 +131,8 @@ impl Printer<'_> {
     }
 
     fn setup_extent(&self, id: SetupId) -> Extent {
-        let (Setup::Value(code)
-        | Setup::Count(code)
-        | Setup::Text(code)
-        | Setup::State(code)
-        | Setup::Spout { source: code, .. }) = &self.pipeline.setups[id];
+        let (Setup::Value(code) | Setup::Checked(_, code) | Setup::Spout { source: code, .. }) =
+            &self.pipeline.setups[id];
         code.at
     }
 }

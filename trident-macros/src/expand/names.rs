@@ -79,6 +79,25 @@ pub fn agreed(id: FieldId) -> Ident {
     numbered("agreed", id)
 }
 
+/// Shows that a join's key with this index, or after those its time, has one kind.
+pub fn agreed_in(node: NodeId, index: usize) -> Ident {
+    numbered(&format!("agreed{node}_"), index)
+}
+
+/// The kind of one side's key with this index, without its `Option`.
+pub fn key(side: usize, index: usize) -> Ident {
+    numbered(&format!("key{side}_"), index)
+}
+
+pub fn timeline(id: usize) -> Ident {
+    numbered("timeline", id)
+}
+
+/// The sizes of the windows of this operation.
+pub fn shape(op: usize) -> Ident {
+    numbered("shape", op)
+}
+
 pub fn tasks(team: usize) -> Ident {
     numbered("tasks", team)
 }
@@ -135,7 +154,7 @@ pub fn as_if_written(at: impl Into<Extent>, value: &impl ToTokens) -> TokenStrea
 pub fn check(at: impl Into<Extent>, function: &str, arguments: &impl ToTokens) -> TokenStream {
     let (first, last) = edges(at);
     let (module, function) = (quote::quote_spanned!(first=> __trident::), Ident::new(function, last));
-    code!(last => #module #function(#arguments))
+    code!(first => #module #function(#arguments))
 }
 
 /// [`check`] for a generated value alone, which stands for the user's code at `at`.

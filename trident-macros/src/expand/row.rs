@@ -55,6 +55,15 @@ impl Printer<'_> {
                 let (value, out) = (call(closure), handled(closure));
                 (code!({ let __value = #value; __value }), code!(let _ = #out; #then))
             }
+            Action::Stamp { from, time } => {
+                let births = self.stamp(from.as_ref(), *time);
+                (code!(()), code!(#births #then))
+            }
+            Action::Tumble { window, time, fields } => {
+                let (shape, time, births) =
+                    (names::shape(window.op), names::field(*time), self.window_births(*fields));
+                (code!(#shape.around(#time)), code!(let __window = __out; #births #then))
+            }
             Action::Stray(closure) => (call(closure), then),
             Action::With(closure, outputs) => {
                 let out = handled(closure);
@@ -120,7 +129,10 @@ impl Printer<'_> {
         let node = &self.pipeline.nodes[to];
         let (op, shape) = (node.op, &self.plan.edges[to][input]);
         let (port, outlet) = (names::port(to, input), names::outlet(to, input));
-        let (checked, row) = (self.checked_kinds(shape), views(shape));
+        let (checked, row) = match &node.kind {
+            Kind::Join(join) => self.side_row(join, input, shape),
+            _ => (self.checked_kinds(shape), views(shape)),
+        };
         match (&node.kind, shape) {
             (Kind::Sink { .. }, Shape::Tuple(fields)) => {
                 let owned = fields.iter().map(|field| {
@@ -144,6 +156,9 @@ impl Printer<'_> {
                     __trident::send_to(&#port, #checked, #op, #outlet, #row, #targets)?;
                     __blame.clear();
                 })
+            }
+            (Kind::EventTime { .. }, _) => {
+                code!(__trident::send_timed(&#port, #checked, #op, #outlet, #row, __step)?;)
             }
             _ => {
                 let at = self.pipeline.sites[op].span;

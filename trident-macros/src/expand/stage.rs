@@ -41,8 +41,13 @@ impl Printer<'_> {
             let #body = __trident::stage_body(&#part, #closure);
         );
         let kind = &self.pipeline.nodes[node].kind;
-        let rotates =
-            matches!(kind, Kind::Spout { .. } | Kind::Merge(_) | Kind::Repartition(Routing::Shuffle));
+        let rotates = matches!(
+            kind,
+            Kind::Spout { .. }
+                | Kind::EventTime { .. }
+                | Kind::Merge(_)
+                | Kind::Repartition(Routing::Shuffle)
+        );
         let place = self.place(node, &code!(#tasks));
         let body = as_if_written(at, &code!(&#body));
         (
@@ -84,6 +89,9 @@ impl Printer<'_> {
     /// Binds the kinds of the fields that come in.
     fn input_kinds(&self, node: NodeId) -> TokenStream {
         let (shapes, kind) = (&self.plan.edges[node], &self.pipeline.nodes[node].kind);
+        if let Kind::Join(join) = kind {
+            return self.join_kinds(node, join);
+        }
         let inputs =
             if matches!(kind, Kind::Sink { .. }) { 0 } else { self.pipeline.nodes[node].inputs.len() };
         let mut bindings: TokenStream = (0..inputs)
@@ -132,15 +140,18 @@ impl Printer<'_> {
                 Step::Send { to, input } => {
                     let (port, outlet, part) =
                         (names::port(*to, *input), names::outlet(*to, *input), names::part(*to));
-                    let is_keyed =
-                        matches!(self.pipeline.nodes[*to].kind, Kind::Repartition(Routing::ByKey(_)));
-                    let inlet = if is_keyed { code!(keyed_inlet) } else { code!(inlet) };
+                    let inlet = match (&self.pipeline.nodes[*to].kind, input) {
+                        (Kind::Repartition(Routing::ByKey(_)), _) => code!(keyed_inlet),
+                        (Kind::Join(_), 0) => code!(left_inlet),
+                        (Kind::Join(_), _) => code!(right_inlet),
+                        _ => code!(inlet),
+                    };
                     parts.declarations.extend(code!(let #port = __trident::Port::new();));
-                    let agreed = self
-                        .merged_fields(*to)
-                        .into_iter()
-                        .filter(|_| *input == 1)
-                        .map(|ids| names::agreed(ids[2]));
+                    let agreed = match &self.pipeline.nodes[*to].kind {
+                        Kind::Join(join) => self.join_agreements(*to, join),
+                        _ => self.merged_fields(*to).into_iter().map(|ids| names::agreed(ids[2])).collect(),
+                    };
+                    let agreed = agreed.into_iter().filter(|_| *input == 1);
                     parts.values.push(agreed.fold(
                         code!(#part.#inlet(#input)),
                         |inlet, agreed| code!(__trident::given(#agreed, #inlet)),

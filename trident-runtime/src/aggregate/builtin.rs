@@ -79,6 +79,8 @@ impl<K: Nullable, Rows> Agg for Bound<Count, K, Rows> {
     const MERGES: bool = true;
     const COMMUTES: bool = true;
 
+    copy_by_cloning!();
+
     #[inline(always)]
     fn start(&self) -> u64 {
         0
@@ -128,6 +130,8 @@ impl<K: Nullable<Value: Kind<Owned: Addend<Total = T>>>, T: Total, Rows> Agg for
     const MERGES: bool = true;
     const COMMUTES: bool = true;
 
+    copy_by_cloning!();
+
     #[inline(always)]
     fn start(&self) -> T {
         T::default()
@@ -170,6 +174,8 @@ impl<K: Nullable<Value: Kind<Owned: Averaged<Total = T>>>, T: Total, Rows: Prese
 
     const MERGES: bool = true;
     const COMMUTES: bool = true;
+
+    copy_by_cloning!();
 
     #[inline(always)]
     fn start(&self) -> (T, u64) {
@@ -248,6 +254,8 @@ impl<Which: Picks<K::Value>, K: Nullable, Rows: Presence> Agg for Picking<Which,
     const MERGES: bool = true;
     const COMMUTES: bool = Which::COMMUTES;
 
+    copy_by_cloning!();
+
     #[inline(always)]
     fn start(&self) -> Self::Acc {
         None
@@ -296,6 +304,9 @@ impl<K: Nullable, Rows> Agg for Bound<Collect, K, Rows> {
     type Done = [Vec<Value<K>>; 1];
 
     const MERGES: bool = true;
+    const GROWS: bool = true;
+
+    copy_by_cloning!();
 
     fn start(&self) -> Self::Acc {
         Vec::new()
@@ -336,6 +347,9 @@ impl<K: Nullable<Value: KeyKind>, Rows> Agg for Bound<CountDistinct, K, Rows> {
 
     const MERGES: bool = true;
     const COMMUTES: bool = true;
+    const GROWS: bool = true;
+
+    copy_by_cloning!();
 
     fn start(&self) -> Self::Acc {
         Table::default()

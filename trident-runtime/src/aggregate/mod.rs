@@ -1,6 +1,15 @@
 //! Aggregators. Everything that reduces a scope's rows (built-ins, users' types, `fold`, and also `sort_by`,
 //! `take`, `min_by` and `distinct`) is an [`Agg`], so the operators that keep keys and scopes are written once.
 
+/// [`Agg::copy`], for an accumulator that is `Clone`.
+macro_rules! copy_by_cloning {
+    () => {
+        fn copy(&self, acc: &Self::Acc) -> Self::Acc {
+            Clone::clone(acc)
+        }
+    };
+}
+
 mod builtin;
 mod number;
 mod user;
@@ -24,6 +33,8 @@ pub trait Agg: Send + Sync {
     const MERGES: bool;
     /// Whether the order of merging is free as well, so that this work can span batches.
     const COMMUTES: bool = false;
+    /// Whether an accumulator grows with its rows.
+    const GROWS: bool = false;
 
     fn start(&self) -> Self::Acc;
     fn add(&self, acc: &mut Self::Acc, row: <Self::In as Kind>::View<'_>) -> Flow;
@@ -33,7 +44,19 @@ pub trait Agg: Send + Sync {
         unreachable!("only called if `MERGES`")
     }
 
+    /// A sliding window merges one accumulator into several.
+    fn copy(&self, _acc: &Self::Acc) -> Self::Acc {
+        unreachable!("only called if `MERGES`")
+    }
+
     fn finish(&self, acc: Self::Acc) -> Flow<Self::Done>;
+
+    /// The accumulator of these rows.
+    fn over<'r>(&self, rows: impl Iterator<Item = &'r <Self::In as Kind>::Owned>) -> Flow<Self::Acc> {
+        let mut acc = self.start();
+        rows.map(Self::In::lend).try_for_each(|row| self.add(&mut acc, row))?;
+        Ok(acc)
+    }
 }
 
 /// An aggregator with one value at any time, which a state can hold. A state outlives the aggregator, so
@@ -77,6 +100,7 @@ macro_rules! tuple_agg {
 
             const MERGES: bool = $($A::MERGES)&&*;
             const COMMUTES: bool = $($A::COMMUTES)&&*;
+            const GROWS: bool = $($A::GROWS)||*;
 
             #[inline]
             fn start(&self) -> Self::Acc {
@@ -91,6 +115,9 @@ macro_rules! tuple_agg {
             fn merge(&self, acc: &mut Self::Acc, later: Self::Acc) -> Flow {
                 $(self.$i.merge(&mut acc.$i, later.$i)?;)*
                 Ok(())
+            }
+            fn copy(&self, acc: &Self::Acc) -> Self::Acc {
+                ($(self.$i.copy(&acc.$i),)*)
             }
             #[inline]
             fn finish(&self, acc: Self::Acc) -> Flow<Self::Done> {

@@ -184,7 +184,7 @@ bind_as! {
     AsAggregator<S, O>: Aggregator<State = S, Output = O>;
 }
 
-impl<A, K: Kind, V: Send + Sync> Agg for Adapted<A, K, AsCombiner<V>>
+impl<A, K: Kind, V: Clone + Send + Sync> Agg for Adapted<A, K, AsCombiner<V>>
 where
     A: for<'a> Combiner<K::View<'a>, Value = V>,
 {
@@ -195,6 +195,8 @@ where
 
     const MERGES: bool = true;
     const COMMUTES: bool = <A as Combiner<K::View<'static>>>::COMMUTATIVE;
+
+    copy_by_cloning!();
 
     #[inline]
     fn start(&self) -> Option<V> {

@@ -30,6 +30,9 @@ impl<R: Kind> Agg for Take<R> {
     type Done = Chunk<R>;
 
     const MERGES: bool = true;
+    const GROWS: bool = true;
+
+    copy_by_cloning!();
 
     fn start(&self) -> Chunk<R> {
         Chunk::default()
@@ -67,6 +70,8 @@ impl<By: Ordered, Rest: Kind> Agg for Best<(By, Rest)> {
     type Done = Chunk<(By, Rest)>;
 
     const MERGES: bool = true;
+
+    copy_by_cloning!();
 
     fn start(&self) -> Self::Acc {
         Chunk::default()
@@ -130,6 +135,9 @@ impl<By: Ordered, Rest: Kind, const LIMITED: bool> Agg for Sort<(By, Rest), LIMI
     type Done = Chunk<(By, Rest)>;
 
     const MERGES: bool = LIMITED;
+    const GROWS: bool = true;
+
+    copy_by_cloning!();
 
     fn start(&self) -> Self::Acc {
         Sorting::default()
@@ -170,6 +178,9 @@ impl<By: KeyKind, Rest: Kind> Agg for Distinct<(By, Rest)> {
     type Done = Chunk<(By, Rest)>;
 
     const MERGES: bool = true;
+    const GROWS: bool = true;
+
+    copy_by_cloning!();
 
     fn start(&self) -> Self::Acc {
         Default::default()

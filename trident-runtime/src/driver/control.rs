@@ -78,6 +78,7 @@ pub(crate) struct Run {
     pub retry: Retry,
     pub retries: AtomicU64,
     pub rows: AtomicU64,
+    pub late: AtomicU64,
 }
 
 impl Run {

@@ -1,17 +1,23 @@
 //! The graph that generated code builds, and its life from the first `prepare` to the last `cleanup`.
 
+use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::control::Run;
+use super::keeper::Keeper;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
+use super::readers::{ReaderState, Readers};
 use super::schedule::{Failure, Schedule, StageShape};
 use super::threads::{self, Reader};
 use crate::context::Context;
 use crate::error::{Error, Operation, Result};
 use crate::fault::{Fault, Flow, OpId, contain};
 use crate::report::Report;
+use crate::time::{Nanos, Timeline};
 use crate::topology::Launch;
+use crate::window::Shape;
 
 /// The most tasks that a stage may have, and the most partitions of all spouts: each may need a thread.
 pub(crate) const MAX_TASKS: usize = 1024;
@@ -50,6 +56,11 @@ impl Layout {
         Ok(hints.iter().map(|&(_, hint)| hint).max().unwrap_or(self.launch.settings.parallelism))
     }
 
+    /// The windows of `op`, if they make sense.
+    pub fn windows(&self, op: OpId, shape: Shape) -> Result<Shape> {
+        shape.check().map_err(|fault| self.error(Failure::outside_batches(fault.within(op))))
+    }
+
     fn error(&self, failure: Failure) -> Error {
         let (op, reason) = failure.fault.into_parts();
         Error::at(op.map(|op| self.operations[op].clone()), failure.batch, reason)
@@ -68,17 +79,31 @@ pub struct Graph<'a> {
     publishers: Vec<Publisher<'a>>,
     /// For each stage, whether a spout that never ends feeds it.
     endless: Vec<bool>,
+    keepers: Vec<Arc<dyn Keeper>>,
+    /// For each lookup, the spout stages of its table and of its stream.
+    lookups: Vec<(&'static [usize], &'static [usize])>,
+    /// The clock at the start.
+    now: Nanos,
     fault: Option<Fault>,
 }
 
 type Opener<'o, 'a> = &'o mut dyn FnMut(&Step<'_>) -> Flow<Box<dyn Task + 'a>>;
 
 impl<'a> Graph<'a> {
-    pub fn new(layout: Layout) -> Self {
+    pub fn new(mut layout: Layout, timelines: &[&Arc<Timeline>]) -> Self {
         let (control, retry) = (layout.launch.control.clone(), layout.launch.settings.retry);
         Self {
+            keepers: timelines.iter().map(|&timeline| timeline.clone() as Arc<dyn Keeper>).collect(),
+            lookups: Vec::new(),
+            now: layout.launch.settings.clock.now(),
             layout,
-            run: Run { control, retry, retries: AtomicU64::new(0), rows: AtomicU64::new(0) },
+            run: Run {
+                control,
+                retry,
+                retries: AtomicU64::new(0),
+                rows: AtomicU64::new(0),
+                late: AtomicU64::new(0),
+            },
             started: Instant::now(),
             shapes: Vec::new(),
             tasks: Vec::new(),
@@ -143,6 +168,16 @@ impl<'a> Graph<'a> {
             let reason = "it waits for the end of the input, but a spout before it never ends; use a window";
             self.fault.get_or_insert(Fault::new(reason).within(op));
         }
+        if let Some((left, right)) = hooks.pairs_batches {
+            let is_live =
+                |stage: &usize| self.readers.iter().any(|(of, reader)| of == stage && reader.manner().live);
+            let has_own_live =
+                |own: &[usize], other: &[usize]| own.iter().any(|it| is_live(it) && !other.contains(it));
+            if has_own_live(left, right) && has_own_live(right, left) {
+                let reason = "both sides have a live spout, whose batches need not meet; join in a window, `within` a time, or by `lookup`";
+                self.fault.get_or_insert(Fault::new(reason).within(place.op));
+            }
+        }
         self.readers.extend(hooks.readers.into_iter().map(|reader| (stage, reader)));
         if self.readers.len() > MAX_TASKS {
             let reason = format!("a topology reads at most {MAX_TASKS} spout partitions");
@@ -151,7 +186,7 @@ impl<'a> Graph<'a> {
 
         let mut tasks = Vec::new();
         while tasks.len() < place.tasks && self.fault.is_none() {
-            match contain(|| open(&outside_batches(&self.run, tasks.len(), place.tasks))) {
+            match contain(|| open(&outside_batches(&self.run, self.now, tasks.len(), place.tasks))) {
                 Ok(task) => tasks.push(task),
                 Err(fault) => self.fault = Some(fault.within(place.op)),
             }
@@ -159,18 +194,43 @@ impl<'a> Graph<'a> {
         self.tasks.push(tasks);
         self.endless.push(endless);
         self.publishers.extend(hooks.publishers);
-        self.shapes.push(StageShape { place, upstream, rotates, awaits_end: hooks.awaits_end.is_some() });
+        self.keepers.extend(hooks.keepers);
+        self.lookups.extend(hooks.loads_first);
+        self.shapes.push(StageShape { place, upstream, rotates, acts_at_end: hooks.acts_at_end });
     }
 
     /// Runs until the input has ended or something has failed. No thread outlives the call.
     pub fn run(self) -> Result<Report> {
-        let Self { mut layout, run, started, shapes, mut tasks, readers, publishers, fault, .. } = self;
+        let Self {
+            mut layout,
+            run,
+            started,
+            shapes,
+            mut tasks,
+            readers,
+            publishers,
+            keepers,
+            lookups,
+            now,
+            fault,
+            ..
+        } = self;
         let places: Vec<Place> = shapes.iter().map(|shape| shape.place).collect();
         let (mut failure, batches) = match fault {
             Some(fault) => (Some(Failure::outside_batches(fault)), 0),
             None => {
-                let manners = readers.iter().map(|(stage, reader)| (*stage, reader.manner()));
-                let schedule = Schedule::new(shapes, manners, layout.launch.settings.max_pending);
+                let states =
+                    readers.iter().map(|(stage, reader)| ReaderState::new(*stage, reader.manner(), now));
+                let mut states: Vec<_> = states.collect();
+                order_lookups(&mut states, &lookups);
+                let settings = &layout.launch.settings;
+                let schedule = Schedule::new(
+                    shapes,
+                    Readers::new(states),
+                    keepers,
+                    settings.clock.clone(),
+                    settings.max_pending,
+                );
                 let readers = readers.into_iter().map(|(_, reader)| reader).collect();
                 threads::drive(schedule, &mut tasks, readers, publishers, &run, &mut || {
                     layout.launch.announce()
@@ -179,7 +239,7 @@ impl<'a> Graph<'a> {
         };
         for (place, tasks) in places.iter().zip(tasks) {
             for (index, mut task) in tasks.into_iter().enumerate() {
-                let step = outside_batches(&run, index, place.tasks);
+                let step = outside_batches(&run, now, index, place.tasks);
                 let closed = contain(|| task.close(&step));
                 if let Err(fault) = closed.and(contain(|| Ok(drop(task)))) {
                     failure.get_or_insert(Failure::outside_batches(fault.within(place.op)));
@@ -191,6 +251,7 @@ impl<'a> Graph<'a> {
             None => Ok(Report {
                 batches,
                 rows: run.rows.load(Ordering::Relaxed),
+                late: run.late.load(Ordering::Relaxed),
                 retries: run.retries.load(Ordering::Relaxed),
                 elapsed: started.elapsed(),
             }),
@@ -198,8 +259,29 @@ impl<'a> Graph<'a> {
     }
 }
 
-fn outside_batches(run: &Run, task: usize, tasks: usize) -> Step<'_> {
-    Step { context: Context::new(task, tasks, 0), rank: task, active: false, ending: false, run }
+fn outside_batches(run: &Run, now: Nanos, task: usize, tasks: usize) -> Step<'_> {
+    let context = Context::new(task, tasks, 0);
+    Step { context, rank: task, active: false, ending: false, now, partition: Cell::new(0), run }
+}
+
+/// Has the readers of each lookup's stream wait for those of its table, unless that wait could not end.
+fn order_lookups(readers: &mut [ReaderState<'_>], lookups: &[(&[usize], &[usize])]) {
+    fn waits_for(readers: &[ReaderState<'_>], reader: usize, other: usize) -> bool {
+        reader == other || readers[reader].tables.iter().any(|&table| waits_for(readers, table, other))
+    }
+    for (table_stages, stream_stages) in lookups {
+        let of = |stages: &[usize]| {
+            (0..readers.len()).filter(|&it| stages.contains(&readers[it].stage)).collect::<Vec<_>>()
+        };
+        let (tables, streams) = (of(table_stages), of(stream_stages));
+        for &table in tables.iter().filter(|table| !streams.contains(table)) {
+            for &stream in &streams {
+                if !readers[table].manner.endless && !waits_for(readers, table, stream) {
+                    readers[stream].tables.push(table);
+                }
+            }
+        }
+    }
 }
 
 /// Gives a stage's closure its signature before the rest of the stage's parts exist.

@@ -3,13 +3,18 @@
 //! - [`graph`]: what generated code builds.
 //! - [`part`]: what a task is made of.
 //! - [`schedule`]: which task may run which batch; a state machine without threads.
+//! - [`readers`]: its side that faces the spouts.
+//! - [`keeper`] and [`timer`]: batches that time alone calls for.
 //! - [`pool`]: how many workers are to run.
 //! - [`threads`]: the workers and the readers that act on it.
 //! - [`control`]: the flags that stop a run.
 
 pub(crate) mod control;
 pub(crate) mod graph;
+pub(crate) mod keeper;
 pub(crate) mod part;
 mod pool;
+pub(crate) mod readers;
 pub(crate) mod schedule;
 pub(crate) mod threads;
+mod timer;

@@ -4,10 +4,16 @@
 //! feeds) and one generated closure that joins them. Each task opens its own instance of every part. Parts
 //! know nothing of threads: a task is told "do batch n", on whichever thread is free.
 
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::SystemTime;
+
 use super::control::Run;
+use super::keeper::Keeper;
 use super::threads::Reader;
 use crate::context::Context;
 use crate::fault::{Flow, OpId, contain};
+use crate::time::{Nanos, Stamp};
 
 /// One task's turn at one batch.
 pub struct Step<'a> {
@@ -18,6 +24,10 @@ pub struct Step<'a> {
     pub(crate) active: bool,
     /// Whether this is the batch in which the last of those spouts ended.
     pub(crate) ending: bool,
+    /// The clock when the batch was cut, if the topology keeps time.
+    pub(crate) now: Nanos,
+    /// In a spout's stage, the spout partition whose rows are being read.
+    pub(crate) partition: Cell<usize>,
     pub(crate) run: &'a Run,
 }
 
@@ -25,6 +35,12 @@ impl Step<'_> {
     #[inline]
     pub fn context(&self) -> &Context {
         &self.context
+    }
+
+    /// The time that `clock_time` gives.
+    #[inline]
+    pub fn clock_time(&self) -> Stamp<SystemTime> {
+        Stamp::new(self.now)
     }
 
     /// The context of a `partition` closure.
@@ -42,8 +58,21 @@ pub(crate) type Publisher<'a> = Box<dyn FnMut(u64) + Send + 'a>;
 pub struct Hooks<'a> {
     pub(crate) readers: Vec<Box<dyn Reader<'a> + 'a>>,
     pub(crate) publishers: Vec<Publisher<'a>>,
-    /// The `whole_input` that holds this stage's output back until its input ends.
+    pub(crate) keepers: Vec<Arc<dyn Keeper>>,
+    /// Whether the stage has something to emit when its input ends.
+    pub(crate) acts_at_end: bool,
+    /// The `whole_input` that holds all of the stage's output back until then.
     pub(crate) awaits_end: Option<OpId>,
+    /// The spout stages of the two sides of a join per batch.
+    pub(crate) pairs_batches: Option<(&'static [usize], &'static [usize])>,
+    /// Spout stages whose backlog is to be read before the second list's start: a lookup's table and stream.
+    pub(crate) loads_first: Option<(&'static [usize], &'static [usize])>,
+}
+
+impl Hooks<'_> {
+    pub(crate) fn await_end(&mut self, op: OpId) {
+        (self.acts_at_end, self.awaits_end) = (true, Some(op));
+    }
 }
 
 /// A piece of a stage.

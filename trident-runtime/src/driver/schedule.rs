@@ -7,17 +7,23 @@
 //! - When batch n fails, the batches before it still commit, and nothing more of n or later is started.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::graph::Place;
+use super::keeper::{Keeper, Silence};
+use super::readers::{Order, Readers, Situation, Supply};
 use crate::fault::Fault;
-use crate::spout::source::Manner;
+use crate::time::Nanos;
+use crate::time::clock::Clock;
 
 pub(crate) struct StageShape {
     pub place: Place,
     /// Earlier stages; none for a spout's.
     pub upstream: Vec<usize>,
     pub rotates: bool,
-    pub awaits_end: bool,
+    /// Whether the end of its input needs a batch.
+    pub acts_at_end: bool,
 }
 
 /// One task's turn at one batch. Older batches sort first, so they commit sooner and free their buffers.
@@ -29,6 +35,7 @@ pub(crate) struct Job {
     pub task: usize,
     pub active: bool,
     pub ending: bool,
+    pub now: Nanos,
 }
 
 pub(crate) struct Failure {
@@ -40,38 +47,6 @@ impl Failure {
     pub fn outside_batches(fault: Fault) -> Self {
         Self { fault, batch: None }
     }
-}
-
-/// Delivers a block that has been read, once its batch has a number.
-pub(crate) type Offer<'a> = Box<dyn FnOnce(u64) + Send + 'a>;
-
-pub(crate) enum Supply<'a> {
-    /// An answer is on its way.
-    Reading,
-    Idle,
-    Offered(Offer<'a>),
-    /// It has ended, and no batch has said so yet.
-    Ending,
-    Ended,
-}
-
-/// What a reader is to do next.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Order {
-    Ack,
-    Read,
-    Wait,
-    Quit,
-}
-
-struct ReaderState<'a> {
-    stage: usize,
-    manner: Manner,
-    supply: Supply<'a>,
-    uncommitted: usize,
-    unacked: usize,
-    /// Whether it was last told to wait.
-    waiting: bool,
 }
 
 struct StageState {
@@ -94,11 +69,19 @@ struct Batch {
     stages: Vec<Progress>,
     /// The readers whose blocks it holds.
     readers: Vec<usize>,
+    /// The clock when it was cut.
+    now: Nanos,
 }
 
 pub(crate) struct Schedule<'a> {
     stages: Vec<StageState>,
-    readers: Vec<ReaderState<'a>>,
+    pub readers: Readers<'a>,
+    keepers: Vec<Arc<dyn Keeper>>,
+    pub clock: Clock,
+    /// When the timer will next look, if nothing wakes it.
+    timer_at: Option<Nanos>,
+    /// Whether something has become due before that.
+    pub wakes_timer: bool,
     max_pending: usize,
     committed: u64,
     /// The batches after `committed`, in order.
@@ -107,8 +90,6 @@ pub(crate) struct Schedule<'a> {
     running: usize,
     /// The first failure in the order of jobs, so that the same input reports the same error.
     failure: Option<((u64, usize, usize), Failure)>,
-    /// Readers that may have a new order.
-    pub to_wake: Vec<usize>,
     /// Committed batches that held input.
     pub input_batches: u64,
 }
@@ -116,7 +97,9 @@ pub(crate) struct Schedule<'a> {
 impl<'a> Schedule<'a> {
     pub fn new(
         shapes: Vec<StageShape>,
-        readers: impl Iterator<Item = (usize, Manner)>,
+        readers: Readers<'a>,
+        keepers: Vec<Arc<dyn Keeper>>,
+        clock: Clock,
         max_pending: usize,
     ) -> Self {
         let mut stages: Vec<StageState> = Vec::new();
@@ -125,24 +108,20 @@ impl<'a> Schedule<'a> {
             let finished = vec![0; shape.place.tasks];
             stages.push(StageState { shape, downstream: Vec::new(), finished, ended: false });
         }
-        let readers = readers.map(|(stage, manner)| ReaderState {
-            stage,
-            manner,
-            supply: Supply::Reading,
-            uncommitted: 0,
-            unacked: 0,
-            waiting: false,
-        });
+        keepers.iter().for_each(|keeper| keeper.start(&readers.stages()));
         let mut schedule = Self {
             stages,
-            readers: readers.collect(),
+            readers,
+            keepers,
+            clock,
+            timer_at: None,
+            wakes_timer: false,
             max_pending,
             committed: 0,
             pending: VecDeque::new(),
             ready: BTreeSet::new(),
             running: 0,
             failure: None,
-            to_wake: Vec::new(),
             input_batches: 0,
         };
         schedule.cut();
@@ -153,26 +132,26 @@ impl<'a> Schedule<'a> {
         self.stages.iter().map(|stage| stage.shape.place).collect()
     }
 
-    pub fn order(&mut self, reader: usize) -> Order {
-        let (failed, has_room, settled) = (self.failure.is_some(), self.has_room(), self.is_settled());
-        let reader = &mut self.readers[reader];
-        let order = if reader.unacked > 0 {
-            reader.unacked -= 1;
-            Order::Ack
-        } else if failed || matches!(reader.supply, Supply::Ending | Supply::Ended) {
-            let acks_to_come = reader.manner.acks && reader.uncommitted > 0 && !(failed && settled);
-            if acks_to_come { Order::Wait } else { Order::Quit }
-        } else if has_room && !matches!(reader.supply, Supply::Offered(_)) {
-            Order::Read
-        } else {
-            Order::Wait
-        };
-        reader.waiting = order == Order::Wait;
+    fn situation(&self, is_stopping: bool) -> Situation {
+        Situation {
+            has_room: self.has_room(),
+            is_stopping,
+            has_failed: self.has_failed(),
+            is_settled: self.is_settled(),
+        }
+    }
+
+    pub fn order(&mut self, reader: usize, is_stopping: bool) -> Order {
+        let order = self.readers.order(reader, self.situation(is_stopping), &self.keepers);
+        if order == Order::Pause {
+            // Others may have been waiting to go in step with it.
+            self.cut();
+        }
         order
     }
 
     pub fn supply(&mut self, reader: usize, supply: Supply<'a>) {
-        self.readers[reader].supply = supply;
+        self.readers.supply(reader, supply);
         self.cut();
     }
 
@@ -180,42 +159,56 @@ impl<'a> Schedule<'a> {
         self.pending.len() < self.max_pending
     }
 
-    fn next_batch(&self) -> u64 {
+    pub fn next_batch(&self) -> u64 {
         self.committed + self.pending.len() as u64 + 1
+    }
+
+    pub fn keeps_time(&self) -> bool {
+        !self.keepers.is_empty()
+    }
+
+    /// Cuts a batch if one is due. Returns how long it is until the next, as far as is known now.
+    pub fn tick(&mut self) -> Option<Duration> {
+        self.timer_at = None;
+        self.cut();
+        self.wakes_timer = false;
+        self.timer_at
+            .map(|due| Duration::from_nanos(due.saturating_sub(self.clock.now()).max(0).unsigned_abs()))
+    }
+
+    /// Whether `batch` is committed, or else there is nothing left to do until more input comes.
+    pub fn has_caught_up(&self, batch: u64) -> bool {
+        self.committed >= batch || self.pending.is_empty() && !self.readers.silences().contains(&Silence::No)
+    }
+
+    /// Whether time alone calls for a batch now. If it will later, the timer is told.
+    fn is_due(&mut self, now: Nanos) -> bool {
+        if !self.keeps_time() || !self.pending.is_empty() || self.readers.open_stages().next().is_none() {
+            return false;
+        }
+        let silences = self.readers.silences();
+        let Some(due) = self.keepers.iter().filter_map(|keeper| keeper.due(now, &silences)).min() else {
+            return false;
+        };
+        if now < due && self.timer_at.is_none_or(|planned| due < planned) {
+            (self.timer_at, self.wakes_timer) = (Some(due), true);
+        }
+        due <= now
     }
 
     /// Starts a batch if there is room and a reason for one.
     fn cut(&mut self) {
-        if self.failure.is_some() || !self.has_room() {
+        if self.has_failed() || !self.has_room() {
             return;
         }
-        // Spouts that are not live go in step, so that batch n holds the nth batch of each.
-        let in_step = !self
-            .readers
-            .iter()
-            .any(|reader| !reader.manner.live && matches!(reader.supply, Supply::Reading));
-        let id = self.next_batch();
+        let (id, now) = (self.next_batch(), if self.keeps_time() { self.clock.now() } else { 0 });
+        let readers = self.readers.take_offers(id, now);
         let mut active = vec![false; self.stages.len()];
         let mut ended = vec![true; self.stages.len()];
-        let mut readers = Vec::new();
-        for (index, reader) in self.readers.iter_mut().enumerate() {
-            if in_step || reader.manner.live {
-                reader.supply = match std::mem::replace(&mut reader.supply, Supply::Reading) {
-                    Supply::Offered(deliver) => {
-                        deliver(id);
-                        active[reader.stage] = true;
-                        reader.uncommitted += 1;
-                        readers.push(index);
-                        Supply::Reading
-                    }
-                    Supply::Ending => Supply::Ended,
-                    other => other,
-                };
-            }
-            ended[reader.stage] &= matches!(reader.supply, Supply::Ended);
-        }
+        readers.iter().for_each(|&reader| active[self.readers.stage_of(reader)] = true);
+        self.readers.open_stages().for_each(|stage| ended[stage] = false);
 
-        let mut due = !readers.is_empty();
+        let mut is_needed = !readers.is_empty();
         let mut stages = Vec::with_capacity(self.stages.len());
         for (index, stage) in self.stages.iter_mut().enumerate() {
             let upstream = &stage.shape.upstream;
@@ -223,25 +216,20 @@ impl<'a> Schedule<'a> {
             ended[index] &= upstream.iter().all(|&before| ended[before]);
             let ending = ended[index] && !stage.ended;
             stage.ended = ended[index];
-            due |= ending && stage.shape.awaits_end;
+            is_needed |= ending && stage.shape.acts_at_end;
             let (upstream_left, tasks_left) = (upstream.len(), stage.shape.place.tasks);
             stages.push(Progress { upstream_left, tasks_left, active: active[index], ending });
         }
-        if due {
-            self.pending.push_back(Batch { stages, readers });
+        if is_needed || self.is_due(now) {
+            self.keepers.iter().for_each(|keeper| keeper.begin(now, &self.readers.silences()));
+            self.pending.push_back(Batch { stages, readers, now });
             (0..self.stages.len()).for_each(|stage| self.release_stage(id, stage));
             self.wake_readers();
         }
     }
 
     fn wake_readers(&mut self) {
-        let anything_goes = self.has_room() || self.failure.is_some();
-        for (index, reader) in self.readers.iter_mut().enumerate() {
-            if reader.unacked > 0 || (reader.waiting && anything_goes) {
-                reader.waiting = false;
-                self.to_wake.push(index);
-            }
-        }
+        self.readers.wake(self.situation(false));
     }
 
     fn progress(&mut self, batch: u64, stage: usize) -> Option<&mut Progress> {
@@ -262,7 +250,8 @@ impl<'a> Schedule<'a> {
         let first = if shape.rotates { ((batch - 1) % tasks as u64) as usize } else { 0 };
         if let Some(&mut Progress { upstream_left: 0, active, ending, .. }) = self.progress(batch, stage) {
             let rank = (task + tasks - first) % tasks;
-            self.ready.insert(Job { batch, stage, rank, task, active, ending });
+            let now = self.pending[(batch - self.committed - 1) as usize].now;
+            self.ready.insert(Job { batch, stage, rank, task, active, ending, now });
         }
     }
 
@@ -320,11 +309,8 @@ impl<'a> Schedule<'a> {
         let batch = self.pending.pop_front().expect("a running batch is pending");
         self.committed += 1;
         self.input_batches += u64::from(!batch.readers.is_empty());
-        for index in batch.readers {
-            let reader = &mut self.readers[index];
-            reader.uncommitted -= 1;
-            reader.unacked += usize::from(reader.manner.acks);
-        }
+        self.readers.commit(&batch.readers);
+        self.keepers.iter().for_each(|keeper| keeper.commit());
         self.cut();
         self.wake_readers();
     }
@@ -359,8 +345,7 @@ impl<'a> Schedule<'a> {
 
     /// Whether no job is left or will ever come.
     pub fn is_over(&self) -> bool {
-        self.is_settled()
-            && (self.has_failed() || self.readers.iter().all(|reader| matches!(reader.supply, Supply::Ended)))
+        self.is_settled() && (self.has_failed() || self.readers.open_stages().next().is_none())
     }
 
     pub fn take_failure(&mut self) -> Option<Failure> {

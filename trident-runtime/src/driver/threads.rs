@@ -3,8 +3,10 @@
 //! A task is not tied to a thread. A worker that finishes a job takes the next one itself, so a small batch
 //! passes through every stage without a hand-over. Workers start when they are needed, and sleep when idle.
 
+use std::cell::Cell;
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
+use std::time::Duration;
 
 use crossbeam_channel::Receiver;
 
@@ -12,11 +14,16 @@ use super::control::{Alarm, Run};
 use super::graph::Place;
 use super::part::{Publisher, Step, Task};
 use super::pool::{PATIENCE, Pool};
-use super::schedule::{Failure, Job, Order, Schedule, Supply};
+use super::readers::{Order, Supply};
+use super::schedule::{Failure, Job, Schedule};
+use super::timer::Timer;
 use crate::context::Context;
 use crate::fault::{Fault, Flow, OpId, contain, within};
 use crate::spout::source::{Manner, Pump};
 use crate::sync::{lock, unpoisoned};
+
+/// How long a paused reader sleeps before it asks again, unless a commit wakes it.
+const PAUSE: Duration = Duration::from_millis(20);
 
 /// What a reader needs to wait and to be woken.
 pub(crate) struct Line<'r> {
@@ -42,6 +49,7 @@ struct Shared<'r, 'a> {
     /// Never contended: the schedule gives a task one job at a time.
     tasks: Vec<Vec<Mutex<&'r mut (dyn Task + 'a)>>>,
     publishers: Mutex<Vec<Publisher<'a>>>,
+    /// One for each reader, then the timer's.
     lines: Vec<Line<'r>>,
     run: &'r Run,
 }
@@ -86,7 +94,7 @@ pub(crate) fn drive<'a>(
     announce: &mut dyn FnMut(),
 ) -> (Option<Failure>, u64) {
     let lines =
-        readers.iter().map(|_| run.control.alarm()).map(|(alarm, ringing)| Line { run, alarm, ringing });
+        (0..=readers.len()).map(|_| run.control.alarm()).map(|(alarm, ringing)| Line { run, alarm, ringing });
     let shared = &Shared {
         places: schedule.places(),
         pool: Mutex::new(Pool::new(schedule)),
@@ -101,7 +109,7 @@ pub(crate) fn drive<'a>(
     };
     std::thread::scope(|scope| {
         let mut crew = Crew { scope, started: Vec::new() };
-        match shared.start_readers(readers, &mut crew) {
+        match shared.start_timer(&mut crew).and_then(|()| shared.start_readers(readers, &mut crew)) {
             Ok(()) => announce(),
             Err(fault) => shared.update(&mut crew, |schedule| schedule.fail_outside_batches(fault)),
         }
@@ -112,6 +120,26 @@ pub(crate) fn drive<'a>(
 }
 
 impl<'a> Shared<'_, 'a> {
+    fn timer_line(&self) -> &Line<'_> {
+        self.lines.last().expect("the timer has a line")
+    }
+
+    fn start_timer<'s>(&'s self, crew: &mut Crew<'s, '_>) -> Flow {
+        let manual = {
+            let schedule = &lock(&self.pool).schedule;
+            if !schedule.keeps_time() {
+                return Ok(());
+            }
+            schedule.clock.manual.clone()
+        };
+        let mut timer = Timer::new(self.timer_line(), manual);
+        crew.start("trident-timer", self.run, move |crew| {
+            while let Some(wait) = self.update(crew, |schedule| timer.tick(schedule)) {
+                timer.wait(wait);
+            }
+        })
+    }
+
     fn start_readers<'s>(&'s self, readers: Vec<Box<dyn Reader<'a> + 'a>>, crew: &mut Crew<'s, '_>) -> Flow {
         // All open before any reads, so that a spout that cannot start leaves the others unread.
         let mut opened = Vec::new();
@@ -163,7 +191,7 @@ impl<'a> Shared<'_, 'a> {
             if let Err(fault) = std::mem::replace(&mut result, Ok(())) {
                 self.update(crew, |schedule| schedule.fail_reading(fault));
             }
-            let order = lock(&self.pool).schedule.order(index);
+            let order = self.update(crew, |schedule| schedule.order(index, self.run.control.is_stopping()));
             match order {
                 Order::Read if self.run.control.is_stopping() && !reader.manner().drains => {
                     self.update(crew, |schedule| schedule.supply(index, Supply::Ending));
@@ -181,6 +209,7 @@ impl<'a> Shared<'_, 'a> {
                 }
                 // The line holds a sender, so this cannot fail.
                 Order::Wait => drop(line.ringing.recv()),
+                Order::Pause => drop(line.ringing.recv_timeout(PAUSE)),
                 Order::Quit => break,
             }
         }
@@ -222,9 +251,17 @@ impl<'a> Shared<'_, 'a> {
     }
 
     fn perform(&self, job: Job) -> Flow {
-        let Job { batch, stage, rank, task, active, ending } = job;
+        let Job { batch, stage, rank, task, active, ending, now } = job;
         let context = Context::new(task, self.places[stage].tasks, batch);
-        lock(&self.tasks[stage][task]).run(&Step { context, rank, active, ending, run: self.run })?;
+        lock(&self.tasks[stage][task]).run(&Step {
+            context,
+            rank,
+            active,
+            ending,
+            now,
+            partition: Cell::new(0),
+            run: self.run,
+        })?;
         if stage + 1 == self.places.len() {
             lock(&self.publishers).iter_mut().for_each(|publish| publish(batch));
         }
@@ -232,15 +269,19 @@ impl<'a> Shared<'_, 'a> {
     }
 
     /// Changes the schedule from outside a worker.
-    fn update<'s>(&'s self, crew: &mut Crew<'s, '_>, change: impl FnOnce(&mut Schedule<'a>)) {
+    fn update<'s, T>(&'s self, crew: &mut Crew<'s, '_>, change: impl FnOnce(&mut Schedule<'a>) -> T) -> T {
         let mut pool = lock(&self.pool);
-        change(&mut pool.schedule);
+        let result = change(&mut pool.schedule);
         self.summon(pool, crew);
+        result
     }
 
     fn wake_readers(&self, schedule: &mut Schedule<'a>) {
-        schedule.to_wake.drain(..).for_each(|reader| self.lines[reader].alarm.ring());
-        if schedule.has_failed() {
+        schedule.readers.to_wake.drain(..).for_each(|reader| self.lines[reader].alarm.ring());
+        if std::mem::take(&mut schedule.wakes_timer) || schedule.is_over() {
+            self.timer_line().alarm.ring();
+        }
+        if schedule.has_failed() && !self.run.control.is_stopping() {
             self.run.control.stop();
         }
     }

@@ -43,6 +43,10 @@ impl<R: Kind> Chunk<R> {
         self.len = 0;
     }
 
+    pub(crate) fn columns(&self) -> &R::Column {
+        &self.columns
+    }
+
     /// See [`Kind::text`].
     #[inline]
     pub fn text(&self) -> &[u8] {

@@ -47,7 +47,10 @@ for_tuples!(tuple_never_null);
 /// Decides, at compile time, whether a result is a `T` or an `Option<T>`.
 pub trait Presence: Default + Send + Sync + 'static {
     type Of<T: Send + Sync + 'static>: Send + Sync + 'static;
+    /// The same for a kind.
+    type Kind<K: Kind>: Kind;
 
+    fn view<'a, K: Kind>(view: Option<K::View<'a>>) -> <Self::Kind<K> as Kind>::View<'a>;
     fn wrap<T: Send + Sync + 'static>(value: Option<T>) -> Self::Of<T>;
     fn unwrap<T: Send + Sync + 'static>(value: Self::Of<T>) -> Option<T>;
 }
@@ -62,7 +65,11 @@ pub struct Uncertain;
 
 impl Presence for Certain {
     type Of<T: Send + Sync + 'static> = T;
+    type Kind<K: Kind> = K;
 
+    fn view<'a, K: Kind>(view: Option<K::View<'a>>) -> K::View<'a> {
+        view.expect("one side of a pair is there")
+    }
     fn wrap<T: Send + Sync + 'static>(value: Option<T>) -> T {
         value.expect("a key or a window exists only once it has a row")
     }
@@ -73,7 +80,11 @@ impl Presence for Certain {
 
 impl Presence for Uncertain {
     type Of<T: Send + Sync + 'static> = Option<T>;
+    type Kind<K: Kind> = Opt<K>;
 
+    fn view<'a, K: Kind>(view: Option<K::View<'a>>) -> Option<K::View<'a>> {
+        view
+    }
     fn wrap<T: Send + Sync + 'static>(value: Option<T>) -> Option<T> {
         value
     }

@@ -36,7 +36,10 @@ impl<K: KeyKind, A: Agg> Aggregate<K, A> {
     #[inline(always)]
     pub fn run(&mut self, step: &Step<'_>, mut emit: impl FnMut(K::View<'_>, &A::Done) -> Flow) -> Flow {
         self.gather.receive(step, &mut self.table)?;
-        if !if self.scope == Scope::Batch { step.active } else { step.ending } {
+        // A window that fires brings rows in a batch without input.
+        let is_due =
+            if self.scope == Scope::Batch { step.active || !self.table.is_empty() } else { step.ending };
+        if !is_due {
             return Ok(());
         }
         let agg = &*self.gather.agg;
@@ -56,7 +59,7 @@ impl<K: KeyKind, A: Agg> Part for Aggregate<K, A> {
         Self: 'a,
     {
         if let Scope::WholeInput(op) = self.scope {
-            hooks.awaits_end = Some(op);
+            hooks.await_end(op);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::fault::Flow;
 use crate::field::KeyKind;
 use crate::state::{Codec, State, Working, Writer};
 
-/// The part of the stage; each task opens a [`PersistentTask`].
+/// The part of the stage; each task opens a `PersistentTask`.
 pub struct Persistent<K: KeyKind, A: Running> {
     gather: Gather<K, A>,
     writer: Writer<K, A::Acc, A::Value>,
@@ -58,6 +58,7 @@ impl<K: KeyKind, A: Running> PersistentTask<K, A> {
         emits: bool,
         mut emit: impl FnMut(K::View<'_>, &A::Value) -> Flow,
     ) -> Flow {
+        self.working.begin_batch(step);
         self.gather.receive(step, &mut self.working.entries)?;
         if emits {
             self.working.each_touched(|key, acc| A::check(acc).and_then(|()| emit(key, &A::value(acc))))?;

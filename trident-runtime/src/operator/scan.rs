@@ -8,9 +8,9 @@ use crate::exchange::{Inlet, Mailbox, Route};
 use crate::fault::Flow;
 use crate::field::{KeyKind, Kind};
 use crate::state::{Codec, State, Working, Writer};
-use crate::table::{Accumulators, KeyedRows};
+use crate::table::{Accumulators, KeyedRows, StoredKey};
 
-/// The part of the stage; each task opens a [`ScanTask`].
+/// The part of the stage; each task opens a `ScanTask`.
 pub struct Scan<K: KeyKind, R: Kind, V> {
     mailbox: Arc<Mailbox<KeyedRows<K, R>>>,
     writer: Writer<K, Option<V>, V>,
@@ -51,20 +51,21 @@ pub struct ScanTask<K: KeyKind, R: Kind, V> {
 }
 
 impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> ScanTask<K, R, V> {
-    /// Emits each row with its key's slot.
+    /// Emits each row with its key's slot. Viewing a key has a cost, so that is left to loops that read it.
     #[inline(always)]
     pub fn run(
         &mut self,
         step: &Step<'_>,
-        mut emit: impl FnMut(<(K, R) as Kind>::View<'_>, &mut Option<V>, &[u8]) -> Flow,
+        mut emit: impl FnMut(StoredKey<'_, K>, R::View<'_>, &mut Option<V>, &[u8]) -> Flow,
     ) -> Flow {
+        self.working.begin_batch(step);
         self.mailbox.take_each(step, |rows| {
             let near = rows.rest.text();
             self.working.entries.each_row(
                 rows,
                 || None,
                 #[inline(always)]
-                |key, rest, slot| emit((key.view(), rest), slot, near),
+                |key, rest, slot| emit(key, rest, slot, near),
             )
         })?;
         self.working.finish_batch(step, |slot| Ok(slot.is_some()))

@@ -133,7 +133,7 @@ impl<T: Send + Sync> Source for FeederSource<T> {
     type Block = Vec<T>;
 
     fn manner(&self) -> Manner {
-        Manner { live: true, drains: true, acks: true, ..Manner::default() }
+        Manner { live: true, drains: true, acks: true, chooses_batches: true, ..Manner::default() }
     }
 
     fn open<'a>(&mut self, reading: &Reading<'_, T>) -> Result<Option<Pump<'a>>, BoxError>

@@ -60,7 +60,11 @@ impl<I: Iterator> FixedBatch<Chunks<I>> {
 impl<I: Iterator<Item: IntoIterator>> FixedBatch<I> {
     /// These batches, empty ones too.
     pub fn of(batches: impl IntoIterator<IntoIter = I>) -> Self {
-        Self { batches: batches.into_iter(), manner: Manner::default(), size_is_zero: false }
+        Self {
+            batches: batches.into_iter(),
+            manner: Manner { chooses_batches: true, ..Manner::default() },
+            size_is_zero: false,
+        }
     }
 
     /// Repeats the batches until the topology is stopped.

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use super::source::{BadRecord, Block, Budget, Manner, Pump, Read, Reading, Source};
 use crate::driver::graph::Place;
 use crate::driver::part::{Hooks, Part, Step, TaskPart};
-use crate::driver::schedule::Supply;
+use crate::driver::readers::Supply;
 use crate::driver::threads::{Line, Reader};
 use crate::exchange::{Mailbox, Parcel, Route, Share};
 use crate::fault::{Fault, Flow, OpId};
@@ -53,7 +54,14 @@ impl<S: Source> Part for Intake<S> {
         let partitions = self.sources.len();
         for (partition, source) in self.sources.drain(..).enumerate() {
             let (mailbox, budget) = (self.task.mailbox.clone(), Budget { weigh: self.weigh });
-            hooks.readers.push(Box::new(SourceReader { source, partition, partitions, budget, mailbox }));
+            hooks.readers.push(Box::new(SourceReader {
+                source,
+                partition,
+                partitions,
+                budget,
+                mailbox,
+                is_idle: false,
+            }));
         }
         Ok(())
     }
@@ -78,6 +86,7 @@ impl<B: Block> IntakeTask<B> {
         mut emit: impl FnMut(Result<&B::Row, BadRecord>, &[u8]) -> Flow,
     ) -> Flow {
         for ((_, partition, _), block) in self.mailbox.collect(step) {
+            step.partition.set(partition);
             let own = Share { rank: step.rank, tasks: step.context.tasks };
             let rows = block.0.each(
                 if self.replicated[partition] { Share::WHOLE } else { own },
@@ -99,11 +108,19 @@ struct SourceReader<S: Source> {
     partitions: usize,
     budget: Budget<S::Row>,
     mailbox: Arc<Mailbox<Posted<S::Block>>>,
+    /// Whether the schedule knows that the source has nothing.
+    is_idle: bool,
 }
 
 impl<S: Source> SourceReader<S> {
     fn reading<'l>(&self, line: &'l Line<'_>) -> Reading<'l, S::Row> {
-        Reading { line, budget: self.budget, tasks: self.mailbox.place.tasks, partitions: self.partitions }
+        Reading {
+            line,
+            budget: self.budget,
+            tasks: self.mailbox.place.tasks,
+            partitions: self.partitions,
+            may_wait: self.is_idle,
+        }
     }
 }
 
@@ -123,14 +140,16 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
     fn read(&mut self, line: &Line<'_>) -> Flow<Supply<'a>> {
         let (mailbox, partition) = (self.mailbox.clone(), self.partition);
         let mut block = mailbox.fresh();
-        let supply = match self.source.read(&mut block.0, &self.reading(line)).map_err(Fault::new)? {
+        let read = self.source.read(&mut block.0, &self.reading(line)).map_err(Fault::new)?;
+        self.is_idle = read == Read::Idle;
+        let supply = match read {
             Read::Block => {
                 let everyone = 0..mailbox.place.tasks;
                 return Ok(Supply::Offered(Box::new(move |batch| {
                     mailbox.post(everyone, (batch, partition, 0), block)
                 })));
             }
-            Read::Idle => Supply::Idle,
+            Read::Idle => Supply::Idle(Instant::now()),
             Read::End => Supply::Ending,
         };
         mailbox.keep(block);

@@ -60,7 +60,10 @@ impl<I: Iterator<Item: Send + Sync> + Send> Source for IterSource<I> {
 
     fn manner(&self) -> Manner {
         let endless = self.ends.as_ref().is_some_and(|(rows, _)| is_endless(rows));
-        Manner { live: true, drains: true, endless, ..Manner::default() }
+        // Its thread may just not have got to the next item yet.
+        let is_finite = self.ends.as_ref().is_some_and(|(rows, _)| rows.size_hint().1.is_some());
+        let backlog_pause = if is_finite { Duration::MAX } else { Duration::from_secs(1) };
+        Manner { live: true, drains: true, endless, backlog_pause, ..Manner::default() }
     }
 
     fn open<'a>(&mut self, reading: &Reading<'_, I::Item>) -> Result<Option<Pump<'a>>, BoxError>

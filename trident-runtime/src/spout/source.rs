@@ -124,6 +124,10 @@ pub struct Manner {
     pub endless: bool,
     /// Every task gets every row.
     pub replicated: bool,
+    /// Its batches are the user's, so it is never paused to keep in step with other partitions' time.
+    pub chooses_batches: bool,
+    /// As a lookup's table, its backlog is loaded once it has been idle for this long.
+    pub backlog_pause: Duration,
 }
 
 /// What a call of [`Source::read`] came to.
@@ -244,6 +248,8 @@ pub struct Reading<'a, Row: ?Sized> {
     pub(crate) budget: Budget<Row>,
     pub(crate) tasks: usize,
     pub(crate) partitions: usize,
+    /// The first wait after a block returns at once, so that the schedule hears of the silence.
+    pub(crate) may_wait: bool,
 }
 
 impl<Row: ?Sized> Reading<'_, Row> {
@@ -258,17 +264,22 @@ impl<Row: ?Sized> Reading<'_, Row> {
         (per_task * self.tasks.min(16)).div_ceil(self.partitions)
     }
 
-    /// Sleeps for at most `timeout`. A stop or an ack ends the sleep early.
+    /// Sleeps for at most `timeout`. It may end early, and then the source is to say [`Read::Idle`].
     pub fn sleep(&self, timeout: Duration) {
-        let _ = self.line.ringing.recv_timeout(timeout);
+        if self.may_wait {
+            let _ = self.line.ringing.recv_timeout(timeout);
+        }
     }
 
     /// Waits for a message.
     ///
     /// # Errors
     ///
-    /// `Empty` if a stop or an ack ended the wait; `Disconnected` if the senders are gone.
+    /// `Empty` if the wait ended early, and the source is to say [`Read::Idle`]; `Disconnected` if the senders are gone.
     pub fn receive<T>(&self, channel: &Receiver<T>) -> Result<T, TryRecvError> {
+        if !self.may_wait {
+            return channel.try_recv();
+        }
         select_biased! {
             recv(channel) -> message => message.map_err(|_| TryRecvError::Disconnected),
             recv(self.line.ringing) -> _ => Err(TryRecvError::Empty),

@@ -126,7 +126,12 @@ impl<S: Spout> Source for UserSource<S> {
     type Block = Kept<S::Row>;
 
     fn manner(&self) -> Manner {
-        Manner { live: !S::Emits::BATCHES, acks: true, ..Manner::default() }
+        Manner {
+            live: !S::Emits::BATCHES,
+            acks: true,
+            chooses_batches: S::Emits::BATCHES,
+            ..Manner::default()
+        }
     }
 
     fn open<'a>(&mut self, reading: &Reading<'_, S::Row>) -> Result<Option<Pump<'a>>, BoxError>
@@ -139,9 +144,8 @@ impl<S: Spout> Source for UserSource<S> {
     fn read(&mut self, block: &mut Self::Block, reading: &Reading<'_, S::Row>) -> Result<Read, BoxError> {
         match std::mem::replace(&mut self.last, Next::More) {
             Next::End => return Ok(Read::End),
-            Next::Idle if self.pause.is_zero() => {
-                // The schedule hears first that this spout is idle, so that no batch waits out the pause.
-                (self.last, self.pause) = (Next::Idle, FIRST_PAUSE);
+            Next::Idle if !reading.may_wait => {
+                self.last = Next::Idle;
                 return Ok(Read::Idle);
             }
             Next::Idle => reading.sleep(self.pause),

@@ -17,6 +17,7 @@ pub(super) trait Contents<K, V>: Any + Send + Sync {
 
 /// What one batch did to one task's table. Applied in this order, it gives an equal table, bucket for bucket.
 pub(super) struct Changes<K: KeyKind, Acc> {
+    pub expired: Vec<u32>,
     pub added: Entries<K, Acc>,
     pub updated: Vec<(u32, Acc)>,
     pub removed: Vec<u32>,
@@ -24,7 +25,7 @@ pub(super) struct Changes<K: KeyKind, Acc> {
 
 impl<K: KeyKind, Acc> Default for Changes<K, Acc> {
     fn default() -> Self {
-        Self { updated: Vec::new(), added: Entries::default(), removed: Vec::new() }
+        Self { expired: Vec::new(), updated: Vec::new(), added: Entries::default(), removed: Vec::new() }
     }
 }
 
@@ -38,13 +39,12 @@ impl<K: KeyKind, Acc, V> Committed<K, Acc, V> {
     /// Leaves `changes` empty.
     pub fn apply(&mut self, task: usize, changes: &mut Changes<K, Acc>) {
         let table = &mut self.shards[task];
+        changes.expired.drain(..).for_each(|bucket| drop(table.remove(bucket as usize)));
         table.append(&mut changes.added);
         for (bucket, acc) in changes.updated.drain(..) {
             *table.value_mut(bucket as usize) = acc;
         }
-        for bucket in changes.removed.drain(..) {
-            table.remove(bucket as usize);
-        }
+        changes.removed.drain(..).for_each(|bucket| drop(table.remove(bucket as usize)));
     }
 
     fn entries<T>(&self, convert: impl Fn(&Acc) -> T) -> Vec<(K::Owned, T)> {

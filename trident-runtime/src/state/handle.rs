@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::fmt;
 use std::hash::Hash;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
+use std::time::Duration;
 
 use super::Key;
 use super::committed::Contents;
-use crate::sync::unpoisoned;
+use crate::sync::{lock, unpoisoned};
 
 /// A map from keys to values that `persistent_aggregate` or `scan` writes. `K` is the owned form of the
 /// grouping fields: a tuple for several, `()` for none.
@@ -38,6 +39,7 @@ pub(super) struct Shared<K, V> {
     /// `None` until the first writer starts.
     pub contents: RwLock<Option<Box<dyn Contents<K, V>>>>,
     pub has_writer: AtomicBool,
+    pub ttl: Mutex<Option<Duration>>,
 }
 
 impl<K: 'static, V: 'static> State<K, V> {
@@ -46,8 +48,38 @@ impl<K: 'static, V: 'static> State<K, V> {
         Self(Arc::new(Shared {
             name: name.into(),
             contents: RwLock::new(None),
+            ttl: Mutex::new(None),
             has_writer: AtomicBool::new(false),
         }))
+    }
+
+    /// Lets each key go when it has not been written for `ttl`, by the topology's clock. It holds for runs that
+    /// start afterwards. Keys expire only during a run, and those of an earlier run count as written at its start.
+    ///
+    /// ```
+    /// use std::time::{Duration, UNIX_EPOCH};
+    /// use trident::prelude::*;
+    ///
+    /// let (clock, feeder) = (ManualClock::new(UNIX_EPOCH), Feeder::new());
+    /// let visits = State::new("visits").ttl(Duration::from_secs(60));
+    /// let _running = trident! {
+    ///     spout users(name: String) = &feeder;
+    ///     users.group_by(name).persistent_aggregate(&visits, n = Count());
+    /// }
+    /// .clock(&clock)
+    /// .spawn()?;
+    ///
+    /// feeder.feed(["ann"])?;
+    /// clock.advance(Duration::from_secs(59));
+    /// assert_eq!(visits.get("ann"), Some(1));
+    /// clock.advance(Duration::from_secs(1));
+    /// assert_eq!(visits.get("ann"), None);
+    /// # Ok::<(), trident::Error>(())
+    /// ```
+    #[must_use]
+    pub fn ttl(self, ttl: Duration) -> Self {
+        *lock(&self.0.ttl) = Some(ttl);
+        self
     }
 
     /// The name that it was given.

@@ -7,6 +7,7 @@
 mod committed;
 mod handle;
 mod key;
+mod ttl;
 mod working;
 mod writer;
 

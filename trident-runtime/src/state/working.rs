@@ -4,11 +4,13 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use super::committed::Changes;
+use super::ttl::Ttl;
 use crate::driver::part::Step;
 use crate::fault::Flow;
 use crate::field::KeyKind;
 use crate::sync::lock;
 use crate::table::{Bucket, Table, Watched};
+use crate::time::Nanos;
 
 /// Changes on their way from one task to the commit.
 pub(super) struct Handover<K: KeyKind, Acc> {
@@ -25,12 +27,44 @@ pub(crate) struct Working<K: KeyKind, Acc> {
     buckets: Vec<u32>,
     /// The number of entries before this batch.
     settled: usize,
+    ttl: Option<Ttl<K>>,
+    /// The buckets of the keys that expired at the start of this batch.
+    expired: Vec<u32>,
     handover: Arc<Mutex<Handover<K, Acc>>>,
 }
 
 impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
-    pub(super) fn new(table: Table<K, Acc>, handover: Arc<Mutex<Handover<K, Acc>>>) -> Self {
-        Self { settled: table.len(), entries: Watched::new(table), buckets: Vec::new(), handover }
+    pub(super) fn new(
+        table: Table<K, Acc>,
+        handover: Arc<Mutex<Handover<K, Acc>>>,
+        ttl: Option<Ttl<K>>,
+    ) -> Self {
+        Self {
+            settled: table.len(),
+            entries: Watched::new(table),
+            buckets: Vec::new(),
+            ttl,
+            expired: Vec::new(),
+            handover,
+        }
+    }
+
+    pub(super) fn count_all_as_written(&mut self, now: Nanos) {
+        if let (Some(ttl), table) = (&mut self.ttl, &self.entries.table) {
+            table.in_order().for_each(|bucket| ttl.write(&table.key(bucket), now));
+        }
+    }
+
+    /// Lets expired keys go, so that a row for one starts afresh.
+    pub fn begin_batch(&mut self, step: &Step<'_>) {
+        let (Some(ttl), table) = (&mut self.ttl, &mut self.entries.table) else { return };
+        ttl.expire(step.now, |key| {
+            if let Some(bucket) = table.find(key) {
+                table.remove(bucket);
+                self.expired.push(bucket as u32);
+            }
+        });
+        self.settled = table.len();
     }
 
     /// Visits the entries that this batch has touched, oldest key first.
@@ -46,40 +80,43 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
 
     /// Removes the touched entries that `keep` refuses, and hands the batch's changes to the commit.
     pub fn finish_batch(&mut self, step: &Step<'_>, keep: impl Fn(&Acc) -> Flow<bool>) -> Flow {
-        if self.entries.marks.is_empty() {
+        let Watched { table, marks } = &mut self.entries;
+        if marks.is_empty() && self.expired.is_empty() {
             return Ok(());
+        }
+        if let Some(ttl) = &mut self.ttl {
+            marks.list(&mut self.buckets);
+            table.sort(&mut self.buckets);
+            self.buckets.iter().for_each(|&bucket| ttl.write(&table.key(bucket as Bucket), step.now));
         }
         let (mut changes, wanted) = {
             let mut handover = lock(&self.handover);
             (handover.spare.pop().unwrap_or_default(), handover.wanted)
         };
+        changes.expired.append(&mut self.expired);
         let mut keep = |bucket: Bucket, acc| {
             keep(acc).map(|keep| changes.removed.extend((!keep).then_some(bucket as u32)))
         };
-        for bucket in self.entries.table.newest(self.entries.table.len() - self.settled) {
-            self.entries.marks.unmark(bucket);
-            keep(bucket, self.entries.table.value(bucket))?;
+        for bucket in table.newest(table.len() - self.settled) {
+            marks.unmark(bucket);
+            keep(bucket, table.value(bucket))?;
             if wanted {
-                changes
-                    .added
-                    .push(self.entries.table.key(bucket).probe(), self.entries.table.value(bucket).clone());
+                changes.added.push(table.key(bucket).probe(), table.value(bucket).clone());
             }
         }
-        self.entries.marks.list(&mut self.buckets);
-        self.entries.marks.clear();
+        marks.list(&mut self.buckets);
+        marks.clear();
         for &bucket in &self.buckets {
-            let acc = self.entries.table.value(bucket as Bucket);
+            let acc = table.value(bucket as Bucket);
             keep(bucket as Bucket, acc)?;
             if wanted {
                 changes.updated.push((bucket, acc.clone()));
             }
         }
         // The order of removals decides the order of the keys that stay.
-        self.entries.table.sort(&mut changes.removed);
-        for &bucket in &changes.removed {
-            self.entries.table.remove(bucket as Bucket);
-        }
-        self.settled = self.entries.table.len();
+        table.sort(&mut changes.removed);
+        changes.removed.iter().for_each(|&bucket| drop(table.remove(bucket as Bucket)));
+        self.settled = table.len();
         if wanted {
             lock(&self.handover).pending.push_back((step.context.batch, changes));
         }

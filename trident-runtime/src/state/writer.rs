@@ -4,17 +4,21 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::committed::{Committed, Contents};
+use super::ttl::Ttl;
 use super::working::Handover;
 use super::{State, Working};
 use crate::driver::graph::Place;
+use crate::driver::keeper::{Keeper, Wishes};
 use crate::driver::part::{Hooks, Step};
 use crate::fault::{Fault, Flow, within};
 use crate::field::KeyKind;
 use crate::hash::owner;
 use crate::sync::{lock, unpoisoned};
 use crate::table::Table;
+use crate::time::nanos;
 
 /// Converts between what a writer keeps for a key and what readers get.
 pub(crate) struct Codec<Acc, V> {
@@ -56,16 +60,29 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, 
 
             let new_handover = || Handover { pending: VecDeque::new(), spare: Vec::new(), wanted: true };
             let handovers: Vec<_> = shards.iter().map(|_| Arc::new(Mutex::new(new_handover()))).collect();
+            let ttl = *lock(&self.state.0.ttl);
+            if ttl == Some(Duration::ZERO) {
+                return Err(Fault::new(format!(
+                    "the `ttl` of the state {:?} must be more than zero",
+                    self.state.name()
+                )));
+            }
+            let wishes = Arc::new(Wishes::default());
+            hooks.keepers.extend(ttl.map(|_| wishes.clone() as Arc<dyn Keeper>));
+            let new_ttl = || ttl.map(|ttl| Ttl::new(nanos(ttl), wishes.add()));
             let starts = shards.into_iter().zip(&handovers);
-            self.starts =
-                starts.map(|(table, handover)| Some(Working::new(table, handover.clone()))).collect();
+            self.starts = starts
+                .map(|(table, handover)| Some(Working::new(table, handover.clone(), new_ttl())))
+                .collect();
             hooks.publishers.push(Box::new(move |batch| publish(&claim, &handovers, batch)));
             Ok(())
         })
     }
 
     pub fn open(&mut self, step: &Step<'_>) -> Working<K, Acc> {
-        self.starts[step.context.task].take().expect("each task opens once")
+        let mut working = self.starts[step.context.task].take().expect("each task opens once");
+        working.count_all_as_written(step.now);
+        working
     }
 
     /// What earlier runs left, as one table for each task.

@@ -69,6 +69,18 @@ impl<K: KeyKind, Acc> Table<K, Acc> {
         &found[..BLOCK.min(rows.len() - first)]
     }
 
+    /// The bucket of each row's key.
+    #[inline(always)]
+    pub(crate) fn find_all<R: Kind>(&self, rows: &KeyedRows<K, R>) -> impl Iterator<Item = Option<Bucket>> {
+        let mut found = [MISSING; BLOCK];
+        (0..rows.len()).map(move |row| {
+            if row % BLOCK == 0 {
+                self.find_block(rows, row, &mut found);
+            }
+            Some(found[row % BLOCK]).filter(|&bucket| bucket != MISSING).map(|bucket| bucket as Bucket)
+        })
+    }
+
     #[inline(never)]
     fn find_row<R: Kind>(&self, rows: &KeyedRows<K, R>, row: usize) -> Option<Bucket> {
         self.find(rows.key(row).probe())

@@ -4,6 +4,7 @@
 //! the order of insertion, so the order of output never depends on the hash's seed.
 
 mod accumulators;
+mod agenda;
 mod entries;
 mod keyed_rows;
 mod watched;
@@ -13,6 +14,7 @@ use std::convert::Infallible;
 use hashbrown::HashTable;
 
 pub(crate) use self::accumulators::{Accumulators, BLOCK, Regions};
+pub(crate) use self::agenda::Agenda;
 pub use self::entries::{Entries, StoredKey};
 pub use self::keyed_rows::KeyedRows;
 pub(crate) use self::watched::Watched;

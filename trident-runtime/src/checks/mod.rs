@@ -4,9 +4,14 @@
 //! A check returns its input through an associated type. If it fails, that type stays unknown, and rustc says
 //! nothing about the code that depends on it: one mistake gives one error.
 
+mod meeting;
+mod time;
+
 use std::fmt::Debug;
 use std::marker::PhantomData;
 
+pub use self::meeting::*;
+pub use self::time::*;
 use crate::aggregate::{Bind, Running};
 use crate::driver::part::Step;
 use crate::error::BoxError;
@@ -177,63 +182,6 @@ impl ChosenBatches for Cut<Batches> {}
 impl<A: ChosenBatches, B: ChosenBatches> ChosenBatches for (A, B) {}
 
 pub fn batch_scope(_spouts: impl ChosenBatches) {}
-
-#[diagnostic::on_unimplemented(
-    message = "`merge` needs one type for this field, but gets `{Left}` and `{Self}`",
-    label = "`{Self}` here, and `{Left}` in the stream before `.merge`",
-    note = "convert one side first, with `with(…)`"
-)]
-pub trait SameAs<Left, Kinds, Marker> {
-    type Kind: Default;
-}
-
-#[diagnostic::do_not_recommend]
-impl<Left, Right, A: Default, B> SameAs<Left, (A, B), ()> for Right
-where
-    (A, B): Twins,
-{
-    type Kind = (A, Agreed);
-}
-#[diagnostic::do_not_recommend]
-impl<Left, Right, Kinds: Never> SameAs<Left, Kinds, bool> for Right {
-    type Kind = ();
-}
-
-/// A pair of one type. As a bound, it keeps the first `impl` above a candidate beside the one for [`Never`].
-pub trait Twins {}
-impl<T> Twins for (T, T) {}
-
-/// Shows that a field has the same kind in both streams of a merge.
-#[derive(Clone, Copy, Default)]
-pub struct Agreed;
-
-pub trait Agreement {
-    type Given<T>;
-
-    fn given<T>(value: T) -> Self::Given<T>;
-}
-
-impl Agreement for Agreed {
-    type Given<T> = T;
-
-    fn given<T>(value: T) -> T {
-        value
-    }
-}
-
-/// Passes on the second inlet of a merge. If [`same`] has failed, its type stays unknown, or rustc would
-/// complain again about the rows that are sent to it.
-pub fn given<A: Agreement, T>(_: A, inlet: T) -> A::Given<T> {
-    A::given(inlet)
-}
-
-/// The one kind of a field that two streams have, and an [`Agreed`].
-pub fn same<A: Kind, B: Kind, Marker>(_: A, _: B) -> <B::Owned as SameAs<A::Owned, (A, B), Marker>>::Kind
-where
-    B::Owned: SameAs<A::Owned, (A, B), Marker>,
-{
-    Default::default()
-}
 
 /// Binds an aggregator to the kind of its fields.
 pub fn bind<'a, K: Kind, Rows, A: Bind<K, K::View<'a>, Rows, Marker>, Marker>(
@@ -478,7 +426,7 @@ pub fn storable<A: Storable<Marker>, Marker>(aggregator: A) -> A::Agg {
     aggregator.stored()
 }
 
-/// [`IntoBolt`], as a check.
+/// `IntoBolt`, as a check.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a bolt for `{View}` that each task can get",
     label = "applied to `{View}` here",

@@ -1,0 +1,69 @@
+//! How time reaches the driver. A *keeper* follows the batches, and says when one is due without any input.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use crate::sync::lock;
+use crate::time::Nanos;
+
+/// Whether a spout partition has anything to say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Silence {
+    /// It has, or may have.
+    No,
+    /// It is caught up, and gave its last rows at this time on the clock.
+    Since(Nanos),
+    Ended,
+}
+
+/// Called under the schedule's lock. `silences` has an item for each reader.
+pub(crate) trait Keeper: Send + Sync {
+    fn start(&self, _stage_of_reader: &[usize]) {}
+
+    /// The next batch is cut.
+    fn begin(&self, _now: Nanos, _silences: &[Silence]) {}
+
+    /// The oldest batch is committed.
+    fn commit(&self) {}
+
+    /// When a batch will have something to do if no input comes. Asked only while no batch is under way.
+    fn due(&self, now: Nanos, silences: &[Silence]) -> Option<Nanos>;
+
+    /// Names each reader that shares its time with `reader`, and says whether that one is behind.
+    fn rivals(&self, _reader: usize, _rival: &mut dyn FnMut(usize, bool)) {}
+}
+
+/// The times at which some tasks next have something to do. On the clock, they are a keeper as they are.
+#[derive(Default)]
+pub(crate) struct Wishes(Mutex<Vec<Wish>>);
+
+/// One task's.
+#[derive(Clone)]
+pub(crate) struct Wish(Arc<AtomicI64>);
+
+const NEVER: Nanos = Nanos::MAX;
+
+impl Wishes {
+    pub fn add(&self) -> Wish {
+        let wish = Wish(Arc::new(AtomicI64::new(NEVER)));
+        lock(&self.0).push(wish.clone());
+        wish
+    }
+
+    pub fn earliest(&self) -> Option<Nanos> {
+        lock(&self.0).iter().map(|wish| wish.0.load(Ordering::Relaxed)).min().filter(|&time| time != NEVER)
+    }
+}
+
+impl Wish {
+    /// The schedule's lock, taken when the job ends, orders this before any read.
+    pub fn set(&self, time: Option<Nanos>) {
+        self.0.store(time.unwrap_or(NEVER), Ordering::Relaxed);
+    }
+}
+
+impl Keeper for Wishes {
+    fn due(&self, _now: Nanos, _silences: &[Silence]) -> Option<Nanos> {
+        self.earliest()
+    }
+}

@@ -1,0 +1,236 @@
+//! The spout partitions as the schedule sees them: what each has to offer, and whether it may read.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::keeper::{Keeper, Silence};
+use crate::spout::source::Manner;
+use crate::time::Nanos;
+
+/// A partition that is behind in time holds others up only while it has rows, or had some this recently.
+const BACKLOG_GRACE: Duration = Duration::from_millis(100);
+
+/// Delivers a block that has been read, once its batch has a number.
+pub(crate) type Offer<'a> = Box<dyn FnOnce(u64) + Send + 'a>;
+
+pub(crate) enum Supply<'a> {
+    /// An answer is on its way.
+    Reading,
+    /// It has had nothing since this moment.
+    Idle(Instant),
+    /// It is not asked, because it has to wait for another partition.
+    Paused,
+    Offered(Offer<'a>),
+    /// It has ended, and no batch has said so yet.
+    Ending,
+    Ended,
+}
+
+/// What a reader is to do next.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    Ack,
+    Read,
+    /// Until it is woken.
+    Wait,
+    /// Briefly: what it waits for may be a silence, of which nothing would tell it.
+    Pause,
+    Quit,
+}
+
+pub(crate) struct ReaderState<'a> {
+    pub stage: usize,
+    pub manner: Manner,
+    /// The readers of lookup tables whose backlog has to be loaded before this one reads.
+    pub tables: Vec<usize>,
+    supply: Supply<'a>,
+    uncommitted: usize,
+    unacked: usize,
+    /// Whether it was last told to wait.
+    waiting: bool,
+    /// The clock at its last block.
+    last_spoke: Nanos,
+    /// Its blocks since it was last idle. A live source with several in a row is working off a backlog.
+    streak: usize,
+    /// Whether a batch has been committed since its last order, which may end its pause.
+    has_news: bool,
+}
+
+impl ReaderState<'_> {
+    pub fn new(stage: usize, manner: Manner, now: Nanos) -> Self {
+        let (supply, tables) = (Supply::Reading, Vec::new());
+        Self {
+            stage,
+            manner,
+            tables,
+            supply,
+            uncommitted: 0,
+            unacked: 0,
+            waiting: false,
+            last_spoke: now,
+            streak: 0,
+            has_news: false,
+        }
+    }
+
+    fn is_silent_for(&self, time: Duration) -> bool {
+        match self.supply {
+            Supply::Idle(since) => since.elapsed() >= time,
+            Supply::Ended => true,
+            _ => false,
+        }
+    }
+}
+
+/// What the rest of the schedule allows.
+#[derive(Clone, Copy)]
+pub(crate) struct Situation {
+    pub has_room: bool,
+    pub is_stopping: bool,
+    pub has_failed: bool,
+    /// Whether no job is running or ready.
+    pub is_settled: bool,
+}
+
+pub(crate) struct Readers<'a> {
+    all: Vec<ReaderState<'a>>,
+    /// The readers that may have a new order.
+    pub to_wake: Vec<usize>,
+}
+
+impl<'a> Readers<'a> {
+    pub fn new(all: Vec<ReaderState<'a>>) -> Self {
+        Self { all, to_wake: Vec::new() }
+    }
+
+    pub fn stages(&self) -> Vec<usize> {
+        self.all.iter().map(|reader| reader.stage).collect()
+    }
+
+    pub fn order(&mut self, index: usize, situation: Situation, keepers: &[Arc<dyn Keeper>]) -> Order {
+        let reader = &self.all[index];
+        let order = if reader.unacked > 0 {
+            Order::Ack
+        } else if situation.has_failed || matches!(reader.supply, Supply::Ending | Supply::Ended) {
+            let is_over = situation.has_failed && situation.is_settled;
+            if reader.manner.acks && reader.uncommitted > 0 && !is_over { Order::Wait } else { Order::Quit }
+        } else if matches!(reader.supply, Supply::Offered(_)) || !(situation.has_room || reader.manner.live) {
+            // A live source reads even without room, or busy ones could keep it from its turn for good.
+            Order::Wait
+        } else if self.awaits_table(index) || !situation.is_stopping && self.is_ahead(index, keepers) {
+            Order::Pause
+        } else {
+            Order::Read
+        };
+        let reader = &mut self.all[index];
+        match order {
+            Order::Ack => reader.unacked -= 1,
+            Order::Pause => reader.supply = Supply::Paused,
+            Order::Read if matches!(reader.supply, Supply::Paused) => reader.supply = Supply::Reading,
+            _ => {}
+        }
+        reader.has_news = false;
+        reader.waiting = matches!(order, Order::Wait | Order::Pause);
+        order
+    }
+
+    fn awaits_table(&mut self, index: usize) -> bool {
+        let mut tables = std::mem::take(&mut self.all[index].tables);
+        tables.retain(|&table| !self.all[table].is_silent_for(self.all[table].manner.backlog_pause));
+        self.all[index].tables = tables;
+        !self.all[index].tables.is_empty()
+    }
+
+    /// Whether reading on would only pile up rows that have to wait for another partition's time.
+    fn is_ahead(&self, index: usize, keepers: &[Arc<dyn Keeper>]) -> bool {
+        let reader = &self.all[index];
+        if reader.manner.chooses_batches || reader.manner.live && reader.streak < 2 {
+            return false;
+        }
+        let mut is_ahead = false;
+        for keeper in keepers {
+            keeper.rivals(index, &mut |rival, is_behind| {
+                let rival = &self.all[rival];
+                let is_at_work =
+                    !matches!(rival.supply, Supply::Ending) && !rival.is_silent_for(BACKLOG_GRACE);
+                // A reader's time is known only once its block is through. And it waits for no rival that is
+                // itself waiting for something other than that.
+                let will_move =
+                    rival.uncommitted > 0 || rival.has_news || !matches!(rival.supply, Supply::Paused);
+                is_ahead |= is_at_work && (reader.uncommitted > 0 || is_behind && will_move);
+            });
+        }
+        is_ahead
+    }
+
+    pub fn supply(&mut self, index: usize, supply: Supply<'a>) {
+        let reader = &mut self.all[index];
+        match (&reader.supply, supply) {
+            (Supply::Idle(_), Supply::Idle(_)) => {}
+            (_, supply) => {
+                reader.streak = if matches!(supply, Supply::Idle(_)) { 0 } else { reader.streak + 1 };
+                reader.supply = supply;
+            }
+        }
+    }
+
+    /// Delivers the blocks that go into the batch `id`, and returns their readers.
+    pub fn take_offers(&mut self, id: u64, now: Nanos) -> Vec<usize> {
+        // Spouts that are not live go in step, so that batch n holds the nth batch of each.
+        let in_step =
+            !self.all.iter().any(|reader| !reader.manner.live && matches!(reader.supply, Supply::Reading));
+        let mut taken = Vec::new();
+        for (index, reader) in
+            self.all.iter_mut().enumerate().filter(|(_, reader)| in_step || reader.manner.live)
+        {
+            reader.supply = match std::mem::replace(&mut reader.supply, Supply::Reading) {
+                Supply::Offered(deliver) => {
+                    deliver(id);
+                    (reader.uncommitted, reader.last_spoke) = (reader.uncommitted + 1, now);
+                    taken.push(index);
+                    Supply::Reading
+                }
+                Supply::Ending => Supply::Ended,
+                other => other,
+            };
+        }
+        taken
+    }
+
+    pub fn stage_of(&self, index: usize) -> usize {
+        self.all[index].stage
+    }
+
+    /// The stages that have a reader which has not ended.
+    pub fn open_stages(&self) -> impl Iterator<Item = usize> {
+        self.all.iter().filter(|reader| !matches!(reader.supply, Supply::Ended)).map(|reader| reader.stage)
+    }
+
+    pub fn silences(&self) -> Vec<Silence> {
+        let silence = |reader: &ReaderState<'_>| match reader.supply {
+            Supply::Idle(_) => Silence::Since(reader.last_spoke),
+            Supply::Ended => Silence::Ended,
+            _ => Silence::No,
+        };
+        self.all.iter().map(silence).collect()
+    }
+
+    pub fn commit(&mut self, taken: &[usize]) {
+        self.all.iter_mut().for_each(|reader| reader.has_news = true);
+        for &index in taken {
+            let reader = &mut self.all[index];
+            reader.uncommitted -= 1;
+            reader.unacked += usize::from(reader.manner.acks);
+        }
+    }
+
+    pub fn wake(&mut self, situation: Situation) {
+        for (index, reader) in self.all.iter_mut().enumerate() {
+            let may_go_on = situation.has_room || situation.has_failed || reader.manner.live;
+            if reader.unacked > 0 || reader.waiting && may_go_on {
+                reader.waiting = false;
+                self.to_wake.push(index);
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Joins. Both sides are routed by their key; what a task keeps, and for how long, depends on the [`Pairing`].
+//! A row whose key has a `None` in it joins nothing.
+
+mod hash_join;
+mod side;
+mod windowed;
+mod within;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::hash_join::HashJoin;
+use self::side::Side;
+use self::windowed::WindowedJoin;
+use self::within::Within;
+use crate::driver::graph::Place;
+use crate::driver::keeper::Wish;
+use crate::driver::part::{Hooks, Part, Step, TaskPart};
+use crate::exchange::{Inlet, Mailbox, Route};
+use crate::fault::{Fault, Flow, OpId, within};
+use crate::field::{KeyKind, Kind};
+use crate::table::Table;
+use crate::time::{Bound, Moment, Nanos, Span, Timeline, Window, nanos};
+use crate::window::Shape;
+
+/// Which rows can pair.
+#[derive(Clone)]
+pub enum Pairing {
+    /// The lists are each side's spout stages.
+    Batch(&'static [usize], &'static [usize]),
+    WholeInput(OpId),
+    /// Each side's windows, and whether its rows are results of them already.
+    Windows([(Shape, bool); 2], Arc<Timeline>),
+    Within(Duration, Arc<Timeline>),
+    /// A left row with the latest right one. The lists are each side's spout stages.
+    Lookup(&'static [usize], &'static [usize]),
+}
+
+/// For the left and the right side, whether its rows come out even without a partner.
+type Outer = [bool; 2];
+
+type Pair<'a, L, R> = (Option<<L as Kind>::View<'a>>, Option<<R as Kind>::View<'a>>);
+
+enum Kept<K: KeyKind, M: Kind, L: Kind, R: Kind> {
+    Nothing,
+    Everything(Side<K, M, L>, Side<K, M, R>),
+    Windows(WindowedJoin<K, M, L, R>),
+    Within(Within<K, L, R>),
+    Latest(Table<K, R::Owned>),
+}
+
+/// The head of the stage after a join. Rows are a moment `M`, a key `K`, and the fields `L` or `R`.
+pub struct Join<K: KeyKind, M: Kind, L: Kind, R: Kind> {
+    left: Arc<Mailbox<Side<K, M, L>>>,
+    right: Arc<Mailbox<Side<K, M, R>>>,
+    pairing: Pairing,
+    outer: Outer,
+    kept: Kept<K, M, L, R>,
+    hash_join: HashJoin<K>,
+    timeline: Option<(Wish, Arc<Timeline>)>,
+}
+
+impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> Join<K, M, L, R> {
+    pub fn new(place: Place, _: (K, M, L, R), pairing: Pairing, outer: Outer) -> Self {
+        let (left, right) = (Mailbox::new(place, Route::Addressed), Mailbox::new(place, Route::Addressed));
+        Self {
+            left,
+            right,
+            pairing,
+            outer,
+            kept: Kept::Nothing,
+            hash_join: HashJoin::default(),
+            timeline: None,
+        }
+    }
+
+    pub fn left_inlet(&self, input: usize) -> Inlet<Side<K, M, L>> {
+        Inlet::new(&self.left, input)
+    }
+
+    pub fn right_inlet(&self, input: usize) -> Inlet<Side<K, M, R>> {
+        Inlet::new(&self.right, input)
+    }
+
+    /// Emits each pair, or row without a partner, with its window. For `within`, the window's last instant is
+    /// the pair's time.
+    #[inline(always)]
+    pub fn run(&mut self, step: &Step<'_>, mut emit: impl FnMut(Window<T>, Pair<'_, L, R>) -> Flow) -> Flow {
+        let Self { left, right, outer, kept, hash_join, timeline, .. } = self;
+        let watermark = timeline.as_ref().map_or(Nanos::MIN, |(_, timeline)| timeline.watermark(step));
+        let mut emit = |span: Span, pair: Pair<'_, L, R>| emit(Window::new(span), pair);
+        let mut next = None;
+        left.take_all(step, |lefts| {
+            right.take_all(step, |rights| {
+                let unscoped = Span::default();
+                match kept {
+                    Kept::Nothing => hash_join.join(lefts, rights, *outer, |pair| emit(unscoped, pair))?,
+                    Kept::Everything(left, right) => {
+                        lefts.iter().for_each(|side| left.append(side));
+                        rights.iter().for_each(|side| right.append(side));
+                        if step.ending {
+                            let (left, right) = (std::mem::take(left), std::mem::take(right));
+                            hash_join.join(&[left], &[right], *outer, |pair| emit(unscoped, pair))?;
+                        }
+                    }
+                    Kept::Windows(windows) => {
+                        windows.add(lefts, rights)?;
+                        next = windows.fire(watermark, |window, left, right| {
+                            hash_join.join(&[left], &[right], *outer, |pair| emit(window, pair))
+                        })?;
+                    }
+                    Kept::Within(within) => next = within.run(lefts, rights, watermark, &mut emit)?,
+                    Kept::Latest(latest) => look_up(latest, lefts, rights, |pair| emit(unscoped, pair))?,
+                }
+                Ok(())
+            })
+        })?;
+        if let Some((wish, _)) = timeline {
+            wish.set(next);
+        }
+        Ok(())
+    }
+}
+
+/// A batch's table rows count for all of its stream rows.
+fn look_up<K: KeyKind, M: Kind, L: Kind, R: Kind>(
+    latest: &mut Table<K, R::Owned>,
+    stream: &[Side<K, M, L>],
+    table: &[Side<K, M, R>],
+    mut emit: impl FnMut(Pair<'_, L, R>) -> Flow,
+) -> Flow {
+    for (key, (_, row)) in table.iter().flat_map(Side::rows) {
+        let Some(key) = key.map(|key| key.probe()) else { continue };
+        match latest.get_mut(key) {
+            Some(older) => R::assign(older, row),
+            None => drop(latest.insert(key, R::own(row))),
+        }
+    }
+    for side in stream {
+        for (row, bucket) in latest.find_all(&side.keyed).enumerate() {
+            emit((Some(side.keyed.rest.get(row).1), bucket.map(|bucket| R::lend(latest.value(bucket)))))?;
+        }
+        side.keyless.rows().try_for_each(|(_, row)| emit((Some(row), None)))?;
+    }
+    Ok(())
+}
+
+impl<K: KeyKind, M: Kind<Owned: Moment>, L: Kind, R: Kind> Part for Join<K, M, L, R> {
+    type Task = Self;
+
+    fn register<'a>(&mut self, hooks: &mut Hooks<'a>) -> Flow
+    where
+        Self: 'a,
+    {
+        match self.pairing {
+            Pairing::Batch(left, right) => hooks.pairs_batches = Some((left, right)),
+            Pairing::WholeInput(op) => hooks.await_end(op),
+            Pairing::Lookup(stream, table) => hooks.loads_first = Some((table, stream)),
+            Pairing::Within(..) => hooks.acts_at_end = true,
+            Pairing::Windows([(left, _), (right, _)], _) => {
+                hooks.acts_at_end = true;
+                within(self.left.place.op, || match left == right {
+                    true => left.check_step(<M::Owned as Moment>::Bound::STEP),
+                    false => Err(Fault::new("its two sides have windows of different sizes or slides")),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, _step: &Step<'_>) -> Flow<Self> {
+        let (kept, timeline) = match &self.pairing {
+            Pairing::Batch(..) => (Kept::Nothing, None),
+            Pairing::WholeInput(_) => (Kept::Everything(Side::default(), Side::default()), None),
+            Pairing::Lookup(..) => (Kept::Latest(Table::default()), None),
+            Pairing::Within(distance, timeline) => {
+                (Kept::Within(Within::new(nanos(*distance), self.outer)), Some(timeline))
+            }
+            Pairing::Windows([(Shape::Time(grid), left), (_, right)], timeline) => {
+                (Kept::Windows(WindowedJoin::new(*grid, [*left, *right])), Some(timeline))
+            }
+            Pairing::Windows(..) => unreachable!("the macro lets only windows of time be joined"),
+        };
+        let timeline = timeline.map(|timeline| (timeline.wishes.add(), timeline.clone()));
+        let (left, right, pairing) = (self.left.clone(), self.right.clone(), self.pairing.clone());
+        Ok(Self { left, right, pairing, outer: self.outer, kept, hash_join: HashJoin::default(), timeline })
+    }
+}
+
+impl<K: KeyKind, M: Kind, L: Kind, R: Kind> TaskPart for Join<K, M, L, R> {}

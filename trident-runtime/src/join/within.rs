@@ -1,0 +1,149 @@
+//! `within`: pairs rows that are at most a distance apart in time. A pair comes out when its second row comes,
+//! with the later of their times; a row is kept until no timely row can be near it.
+
+use std::collections::VecDeque;
+
+use super::side::Side;
+use super::{Outer, Pair};
+use crate::fault::Flow;
+use crate::field::{KeyKind, Kind, Opt};
+use crate::table::{Agenda, Table};
+use crate::time::{Moment, Nanos, Span, before};
+
+struct Waiting<R: Kind> {
+    time: Nanos,
+    row: R::Owned,
+    is_paired: bool,
+}
+
+/// One key's rows of one side, by time.
+type Queue<R> = VecDeque<Waiting<R>>;
+
+struct Queues<L: Kind, R: Kind> {
+    left: Queue<L>,
+    right: Queue<R>,
+    /// When the agenda next has this key. An entry there for another time is stale.
+    listed: Option<Nanos>,
+}
+
+pub(super) struct Within<K: KeyKind, L: Kind, R: Kind> {
+    distance: Nanos,
+    outer: Outer,
+    /// Rows whose key has a `None` in it have the key `None`, and wait there without pairing.
+    keys: Table<Opt<K>, Queues<L, R>>,
+    /// Each key, at the watermark that lets its oldest row go.
+    expiries: Agenda<Option<K::Owned>>,
+}
+
+type Emit<'e, L, R> = &'e mut dyn FnMut(Span, Pair<'_, L, R>) -> Flow;
+
+fn instant(time: Nanos) -> Span {
+    Span { start: time, end: time.saturating_add(1) }
+}
+
+impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
+    pub fn new(distance: Nanos, outer: Outer) -> Self {
+        Self { distance, outer, keys: Table::default(), expiries: Agenda::default() }
+    }
+
+    /// Takes one batch. Returns the watermark at which a row is to be let go.
+    pub fn run<M: Kind<Owned: Moment>>(
+        &mut self,
+        lefts: &[Side<K, M, L>],
+        rights: &[Side<K, M, R>],
+        watermark: Nanos,
+        emit: Emit<'_, L, R>,
+    ) -> Flow<Option<Nanos>> {
+        self.add(
+            lefts,
+            self.outer[0],
+            |both| (&mut both.left, &mut both.right),
+            |at, left, right| emit(at, (Some(L::lend(left)), Some(R::lend(right)))),
+        )?;
+        self.add(
+            rights,
+            self.outer[1],
+            |both| (&mut both.right, &mut both.left),
+            |at, right, left| emit(at, (Some(L::lend(left)), Some(R::lend(right)))),
+        )?;
+        self.expire(watermark, emit)?;
+        Ok(self.expiries.next())
+    }
+
+    /// The first watermark at which no timely row can pair with one of this time.
+    fn expiry(distance: Nanos, time: Nanos) -> Nanos {
+        if distance == Nanos::MAX { distance } else { time.saturating_add(distance + 1) }
+    }
+
+    fn add<M: Kind<Owned: Moment>, Own: Kind, Other: Kind>(
+        &mut self,
+        sides: &[Side<K, M, Own>],
+        is_outer: bool,
+        queues: impl Fn(&mut Queues<L, R>) -> (&mut Queue<Own>, &mut Queue<Other>),
+        mut pair: impl FnMut(Span, &Own::Owned, &Other::Owned) -> Flow,
+    ) -> Flow {
+        for (key, (moment, row)) in
+            sides.iter().flat_map(Side::rows).filter(|(key, _)| is_outer || key.is_some())
+        {
+            let time = M::own(moment).span().start;
+            let expiry = Self::expiry(self.distance, time);
+            let mut new = Waiting { time, row: Own::own(row), is_paired: false };
+            let start = || Queues { left: Queue::new(), right: Queue::new(), listed: None };
+            let both = self.keys.entry(key.as_ref().map(|key| key.probe()), start);
+            if both.listed.is_none_or(|listed| expiry < listed) {
+                both.listed = Some(expiry);
+                self.expiries.add(expiry, key.as_ref().map(|key| K::own(key.view())));
+            }
+            let (own, others) = queues(both);
+            if key.is_some() {
+                let first = others.partition_point(|other| other.time < before(time, self.distance));
+                for other in others.range_mut(first..).take_while(|other| other.time < expiry) {
+                    (new.is_paired, other.is_paired) = (true, true);
+                    pair(instant(time.max(other.time)), &new.row, &other.row)?;
+                }
+            }
+            let is_newest = own.back().is_none_or(|last| last.time <= time);
+            if is_newest {
+                own.push_back(new)
+            } else {
+                own.insert(own.partition_point(|it| it.time <= time), new)
+            }
+        }
+        Ok(())
+    }
+
+    fn expire(&mut self, watermark: Nanos, emit: Emit<'_, L, R>) -> Flow {
+        let expiry = |time| Self::expiry(self.distance, time);
+        while let Some((listed, key)) = self.expiries.take_due(watermark) {
+            let bucket = self.keys.find(Opt::<K>::probe(Opt::<K>::lend(&key), &[]));
+            let Some(bucket) = bucket.filter(|&bucket| self.keys.value(bucket).listed == Some(listed)) else {
+                continue;
+            };
+            let Queues { left, right, listed } = self.keys.value_mut(bucket);
+            // A row without a partner counts as happening when its last chance passes.
+            let at = |time| instant(if self.distance == Nanos::MAX { time } else { expiry(time) - 1 });
+            while let Some(gone) = left.pop_front_if(|first| expiry(first.time) <= watermark) {
+                if self.outer[0] && !gone.is_paired {
+                    emit(at(gone.time), (Some(L::lend(&gone.row)), None))?;
+                }
+            }
+            while let Some(gone) = right.pop_front_if(|first| expiry(first.time) <= watermark) {
+                if self.outer[1] && !gone.is_paired {
+                    emit(at(gone.time), (None, Some(R::lend(&gone.row))))?;
+                }
+            }
+            *listed = left
+                .front()
+                .map(|it| it.time)
+                .into_iter()
+                .chain(right.front().map(|it| it.time))
+                .min()
+                .map(expiry);
+            match *listed {
+                Some(next) => self.expiries.add(next, key),
+                None => drop(self.keys.remove(bucket)),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,199 @@
+//! `event_time`: tells timely rows from late ones.
+//!
+//! A row's verdict depends on the newest time before it, also in the slices of other tasks. So the operation
+//! ends a stage: each task reports its slices' newest times, and judges its rows once all have reported.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::{Lateness, Nanos, Stamp, Timeline, before};
+use crate::driver::graph::Place;
+use crate::driver::part::{Part, Step, TaskPart};
+use crate::exchange::{Mailbox, Outbox, Parcel, Port, Route};
+use crate::fault::{Fault, Flow, OpId, within};
+use crate::field::{Chunk, Copied, Kind};
+
+/// A row with its time.
+type Timed<T, R> = (Copied<Stamp<T>>, R);
+
+/// One task's rows, as runs from one spout partition each.
+pub struct Runs<T: 'static, R: Kind> {
+    rows: Chunk<Timed<T, R>>,
+    /// Each run's partition, and the row that it ends before.
+    runs: Vec<(usize, usize)>,
+}
+
+impl<T, R: Kind> Default for Runs<T, R> {
+    fn default() -> Self {
+        Self { rows: Chunk::default(), runs: Vec::new() }
+    }
+}
+
+impl<T, R: Kind> Parcel for Runs<T, R> {
+    fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+    fn clear(&mut self) {
+        self.rows.clear();
+        self.runs.clear();
+    }
+}
+
+/// The head of the stage after `event_time`.
+pub struct EventTime<T: 'static, R: Kind> {
+    mailbox: Arc<Mailbox<Runs<T, R>>>,
+    timeline: Arc<Timeline>,
+    input: usize,
+    lateness: Lateness,
+}
+
+impl<T, R: Kind> Clone for EventTime<T, R> {
+    fn clone(&self) -> Self {
+        Self { mailbox: self.mailbox.clone(), timeline: self.timeline.clone(), ..*self }
+    }
+}
+
+impl<T, R: Kind> EventTime<T, R> {
+    pub fn new(
+        place: Place,
+        _: Timed<T, R>,
+        timeline: &Arc<Timeline>,
+        spout_stage: usize,
+        lateness: Lateness,
+    ) -> Self {
+        let input = timeline.add_input(spout_stage, lateness);
+        Self { mailbox: Mailbox::new(place, Route::Forward), timeline: timeline.clone(), input, lateness }
+    }
+
+    pub fn inlet(&self, _input: usize) -> StampingInlet<T, R> {
+        StampingInlet(self.clone())
+    }
+
+    /// The latest time that a row of this batch may have.
+    fn horizon(&self, step: &Step<'_>) -> Nanos {
+        step.now.saturating_add(self.lateness.max_ahead)
+    }
+
+    /// Emits each row, and whether it is timely.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        step: &Step<'_>,
+        mut emit: impl FnMut(<Timed<T, R> as Kind>::View<'_>, bool, &[u8]) -> Flow,
+    ) -> Flow {
+        let (horizon, delay) = (self.horizon(step), self.lateness.max_delay);
+        self.mailbox.take_each(
+            step,
+            #[inline(always)]
+            |Runs { rows, runs }| {
+                let (near, mut first, mut late) = (rows.text(), 0, 0);
+                for &(partition, end) in &*runs {
+                    let (mut newest, given) = self.timeline.before(step, (self.input, partition, step.rank));
+                    let mut earliest = given.max(before(newest, delay));
+                    for row in (first..end).map(|row| rows.get(row)) {
+                        let Stamp(time, _) = row.0;
+                        if time < earliest || time > horizon {
+                            std::hint::cold_path();
+                            late += 1;
+                            emit(row, false, near)?;
+                            continue;
+                        }
+                        newest = newest.max(time);
+                        earliest = given.max(before(newest, delay));
+                        emit(row, true, near)?;
+                    }
+                    first = end;
+                }
+                step.run.late.fetch_add(late, Ordering::Relaxed);
+                Ok(())
+            },
+        )
+    }
+}
+
+impl<T, R: Kind> Part for EventTime<T, R> {
+    type Task = Self;
+
+    fn open(&mut self, _step: &Step<'_>) -> Flow<Self> {
+        Ok(self.clone())
+    }
+}
+
+impl<T, R: Kind> TaskPart for EventTime<T, R> {}
+
+pub struct StampingInlet<T: 'static, R: Kind>(EventTime<T, R>);
+
+impl<T, R: Kind> Part for StampingInlet<T, R> {
+    type Task = Stamping<T, R>;
+
+    fn open(&mut self, _step: &Step<'_>) -> Flow<Self::Task> {
+        let outbox = Outbox::new(self.0.mailbox.clone(), 0);
+        Ok(Stamping { head: self.0.clone(), outbox, rows: Chunk::default(), partition: None })
+    }
+}
+
+/// The spout stage's side of `event_time`.
+pub struct Stamping<T: 'static, R: Kind> {
+    head: EventTime<T, R>,
+    outbox: Outbox<Runs<T, R>>,
+    /// The parcel's rows, while it is being filled.
+    rows: Chunk<Timed<T, R>>,
+    /// The partition of the run that is open.
+    partition: Option<usize>,
+}
+
+impl<T, R: Kind> Stamping<T, R> {
+    #[cold]
+    fn end_run(&mut self, step: &Step<'_>) -> Flow {
+        let Some(partition) = self.partition.take() else { return Ok(()) };
+        let runs = &mut self.outbox.parcels[0].runs;
+        let times = &self.rows.columns().0[runs.last().map_or(0, |&(_, end)| end)..];
+        let horizon = self.head.horizon(step);
+        let (oldest, newest) =
+            times.iter().fold((Nanos::MAX, Nanos::MIN), |(oldest, newest), &Stamp(time, _)| {
+                (oldest.min(time), newest.max(if time <= horizon { time } else { Nanos::MIN }))
+            });
+        if oldest == Nanos::MIN {
+            return Err(Fault::new(
+                "a row's time is before the year 1678, which is out of range; is its unit right?",
+            ));
+        }
+        runs.push((partition, self.rows.len()));
+        self.head.timeline.report(step, (self.head.input, partition, step.rank), newest);
+        Ok(())
+    }
+}
+
+/// Sends one row to `event_time`.
+#[inline(always)]
+pub fn send_timed<T, R: Kind>(
+    _: &Port<Timed<T, R>>,
+    _: Timed<T, R>,
+    op: OpId,
+    outlet: &mut Stamping<T, R>,
+    row: <Timed<T, R> as Kind>::View<'_>,
+    step: &Step<'_>,
+) -> Flow {
+    within(
+        op,
+        #[inline(always)]
+        || {
+            if outlet.partition != Some(step.partition.get()) {
+                outlet.end_run(step)?;
+                outlet.partition = Some(step.partition.get());
+            }
+            Ok(outlet.rows.push(row))
+        },
+    )
+}
+
+impl<T, R: Kind> TaskPart for Stamping<T, R> {
+    fn flush(&mut self, step: &Step<'_>) -> Flow {
+        within(self.head.mailbox.place.op, || self.end_run(step))?;
+        std::mem::swap(&mut self.rows, &mut self.outbox.parcels[0].rows);
+        self.outbox.flush(step)?;
+        // The fresh parcel brings buffers that have grown already.
+        std::mem::swap(&mut self.rows, &mut self.outbox.parcels[0].rows);
+        Ok(())
+    }
+}

@@ -1,0 +1,184 @@
+//! How far time has come, for all the streams that meet.
+//!
+//! The *watermark* of a batch promises that no timely row after that batch is earlier. It is worked out once,
+//! when the first stage asks, which is after every spout stage that reports here has finished the batch.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use super::{Lateness, Nanos, before};
+use crate::driver::keeper::{Keeper, Silence, Wishes};
+use crate::driver::part::Step;
+use crate::sync::lock;
+
+/// One partition of the spout before one `event_time`, and one task's share of a batch of it: the input, the
+/// partition and the task's rank.
+pub(super) type Slice = (usize, usize, usize);
+
+struct Partition {
+    input: usize,
+    /// Its index in its spout, and among all readers.
+    index: usize,
+    reader: usize,
+    lateness: Lateness,
+    newest: Nanos,
+}
+
+struct Batch {
+    now: Nanos,
+    silences: Vec<Silence>,
+    /// Until the batch is settled, the newest time in each slice; afterwards, the newest before each.
+    newest: BTreeMap<Slice, Nanos>,
+    /// The watermarks before and after it, once it is settled.
+    watermarks: Option<(Nanos, Nanos)>,
+}
+
+struct Inner {
+    /// For each `event_time`, its spout's stage and its limits.
+    inputs: Vec<(usize, Lateness)>,
+    partitions: Vec<Partition>,
+    has_clock_time: bool,
+    watermark: Nanos,
+    committed: u64,
+    pending: VecDeque<Batch>,
+}
+
+pub struct Timeline {
+    inner: Mutex<Inner>,
+    /// The watermarks at which operators have something to do.
+    pub(crate) wishes: Wishes,
+}
+
+impl Timeline {
+    pub fn new(has_clock_time: bool) -> Arc<Self> {
+        let (inputs, partitions, pending) = Default::default();
+        let inner =
+            Inner { inputs, partitions, has_clock_time, watermark: Nanos::MIN, committed: 0, pending };
+        Arc::new(Self { inner: Mutex::new(inner), wishes: Wishes::default() })
+    }
+
+    pub(super) fn add_input(&self, spout_stage: usize, lateness: Lateness) -> usize {
+        let inputs = &mut lock(&self.inner).inputs;
+        inputs.push((spout_stage, lateness));
+        inputs.len() - 1
+    }
+
+    pub(super) fn report(&self, step: &Step<'_>, slice: Slice, newest: Nanos) {
+        lock(&self.inner).batch(step.context.batch).newest.insert(slice, newest);
+    }
+
+    /// The newest time before a slice in its partition, and the time that windows have been given.
+    pub(super) fn before(&self, step: &Step<'_>, slice: Slice) -> (Nanos, Nanos) {
+        let mut inner = lock(&self.inner);
+        let (given, _) = inner.settle(step.context.batch);
+        (inner.batch(step.context.batch).newest[&slice], given)
+    }
+
+    /// Everything that ends by this time is complete with this batch.
+    pub(crate) fn watermark(&self, step: &Step<'_>) -> Nanos {
+        if step.ending { Nanos::MAX } else { lock(&self.inner).settle(step.context.batch).1 }
+    }
+}
+
+impl Inner {
+    fn batch(&mut self, id: u64) -> &mut Batch {
+        &mut self.pending[(id - self.committed - 1) as usize]
+    }
+
+    /// Settles the batches up to `id`, and returns its watermarks.
+    fn settle(&mut self, id: u64) -> (Nanos, Nanos) {
+        let last = (id - self.committed - 1) as usize;
+        let first =
+            (0..=last).rfind(|&index| self.pending[index].watermarks.is_some()).map_or(0, |done| done + 1);
+        for index in first..=last {
+            for (&(input, partition, _), newest) in &mut self.pending[index].newest {
+                let found =
+                    self.partitions.binary_search_by_key(&(input, partition), |it| (it.input, it.index));
+                let partition = &mut self.partitions[found.expect("every partition is listed")];
+                let earlier = partition.newest;
+                partition.newest = earlier.max(std::mem::replace(newest, earlier));
+            }
+            let given = self.watermark;
+            self.watermark = self.watermark_at(self.pending[index].now, &self.pending[index].silences);
+            self.pending[index].watermarks = Some((given, self.watermark));
+        }
+        self.pending[last].watermarks.expect("the batch is settled")
+    }
+
+    /// It never falls as `now` grows.
+    fn watermark_at(&self, now: Nanos, silences: &[Silence]) -> Nanos {
+        let passed = |partition: &Partition| before(partition.newest, partition.lateness.max_delay);
+        let holds_back = |partition: &&Partition| match silences[partition.reader] {
+            Silence::No => true,
+            Silence::Since(since) => now < since.saturating_add(partition.lateness.idle_after),
+            Silence::Ended => false,
+        };
+        let held =
+            self.partitions.iter().filter(holds_back).map(passed).chain(self.has_clock_time.then_some(now));
+        let all_idle = || {
+            let open =
+                || self.partitions.iter().filter(|partition| silences[partition.reader] != Silence::Ended);
+            let clock = |it: &Partition| {
+                if it.lateness.follows_clock { before(now, it.lateness.max_delay) } else { Nanos::MIN }
+            };
+            self.partitions.iter().map(passed).chain(open().map(clock).min()).max()
+        };
+        self.watermark.max(held.min().or_else(all_idle).unwrap_or(Nanos::MIN))
+    }
+}
+
+impl Keeper for Timeline {
+    fn start(&self, stage_of_reader: &[usize]) {
+        let Inner { inputs, partitions, .. } = &mut *lock(&self.inner);
+        for (input, &(stage, lateness)) in inputs.iter().enumerate() {
+            let readers =
+                (0..stage_of_reader.len()).filter(|&reader| stage_of_reader[reader] == stage).enumerate();
+            partitions.extend(readers.map(|(index, reader)| Partition {
+                input,
+                index,
+                reader,
+                lateness,
+                newest: Nanos::MIN,
+            }));
+        }
+    }
+
+    fn begin(&self, now: Nanos, silences: &[Silence]) {
+        let batch = Batch { now, silences: silences.to_vec(), newest: BTreeMap::new(), watermarks: None };
+        lock(&self.inner).pending.push_back(batch);
+    }
+
+    fn commit(&self) {
+        let mut inner = lock(&self.inner);
+        let id = inner.committed + 1;
+        inner.settle(id);
+        inner.pending.pop_front();
+        inner.committed = id;
+    }
+
+    fn due(&self, now: Nanos, silences: &[Silence]) -> Option<Nanos> {
+        let (wanted, inner) = (self.wishes.earliest()?, lock(&self.inner));
+        // The watermark moves only when a partition turns idle, or along with the clock.
+        let mut moments = vec![now, wanted];
+        for Partition { reader, lateness, .. } in &inner.partitions {
+            moments.push(wanted.saturating_add(lateness.max_delay));
+            if let Silence::Since(since) = silences[*reader] {
+                moments.push(since.saturating_add(lateness.idle_after));
+            }
+        }
+        moments.retain(|&moment| now <= moment && moment < Nanos::MAX);
+        moments.sort_unstable();
+        moments.get(moments.partition_point(|&moment| inner.watermark_at(moment, silences) < wanted)).copied()
+    }
+
+    fn rivals(&self, reader: usize, rival: &mut dyn FnMut(usize, bool)) {
+        let partitions = &lock(&self.inner).partitions;
+        // With no limit to the delay, nothing fires before the end, so keeping in step would save nothing.
+        for own in partitions.iter().filter(|own| own.reader == reader && own.lateness.max_delay < Nanos::MAX)
+        {
+            for other in partitions.iter().filter(|other| other.reader != reader) {
+                rival(other.reader, other.newest < own.newest);
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Windows of a number of rows, per key. Their bounds are that key's row numbers, from 0.
+
+use std::collections::VecDeque;
+
+use super::fifo::Fifo;
+use super::{Emit, Grid, Store};
+use crate::aggregate::Agg;
+use crate::fault::Flow;
+use crate::field::{KeyKind, Kind};
+use crate::table::{StoredKey, Table};
+use crate::time::{Nanos, Span};
+
+/// The end of the input closes a sliding window at any row, so that one keeps its rows apart.
+enum Recent<A: Agg> {
+    Tumbling(A::Acc),
+    Merging(Box<Fifo<A::Acc>>),
+    Rows(VecDeque<<A::In as Kind>::Owned>),
+}
+
+struct Counter<A: Agg> {
+    seen: i64,
+    recent: Recent<A>,
+}
+
+pub(super) struct Counts<K: KeyKind, A: Agg> {
+    grid: Grid,
+    keys: Table<K, Counter<A>>,
+}
+
+impl<K: KeyKind, A: Agg> Counts<K, A> {
+    pub fn new(grid: Grid) -> Self {
+        Self { grid, keys: Table::default() }
+    }
+}
+
+impl<A: Agg> Counter<A> {
+    fn new(agg: &A, grid: Grid) -> Self {
+        let recent = match grid.tumbles() {
+            true => Recent::Tumbling(agg.start()),
+            false if A::MERGES && !A::GROWS => Recent::Merging(Box::default()),
+            false => Recent::Rows(VecDeque::new()),
+        };
+        Self { seen: 0, recent }
+    }
+
+    fn add(&mut self, agg: &A, grid: Grid, row: <A::In as Kind>::View<'_>) -> Flow {
+        self.seen += 1;
+        match &mut self.recent {
+            Recent::Tumbling(acc) => agg.add(acc, row),
+            Recent::Merging(fifo) => {
+                let mut acc = agg.start();
+                agg.add(&mut acc, row)?;
+                fifo.push(agg, self.seen - 1, 0, acc)?;
+                fifo.drop_before(agg, self.seen - grid.size)
+            }
+            Recent::Rows(rows) => {
+                rows.push_back(A::In::own(row));
+                rows.drain(..usize::from(self.seen > grid.size));
+                Ok(())
+            }
+        }
+    }
+
+    /// The window that ends with the last row.
+    fn close(&mut self, agg: &A, grid: Grid) -> Flow<(Span, A::Acc)> {
+        let last_rows = Span { start: (self.seen - grid.size).max(0), end: self.seen };
+        Ok(match &mut self.recent {
+            Recent::Tumbling(acc) => {
+                let start = (self.seen - 1) / grid.size * grid.size;
+                (Span { start, end: self.seen }, std::mem::replace(acc, agg.start()))
+            }
+            Recent::Merging(fifo) => (last_rows, fifo.total(agg)?),
+            Recent::Rows(rows) => (last_rows, agg.over(rows.iter())?),
+        })
+    }
+}
+
+impl<K: KeyKind, A: Agg> Store<K, A> for Counts<K, A> {
+    fn add(
+        &mut self,
+        agg: &A,
+        _: Span,
+        key: StoredKey<'_, K>,
+        row: <A::In as Kind>::View<'_>,
+        emit: Emit<'_, K, A>,
+    ) -> Flow {
+        let counter = self.keys.entry(key.probe(), || Counter::new(agg, self.grid));
+        counter.add(agg, self.grid, row)?;
+        if counter.seen % self.grid.slide != 0 {
+            return Ok(());
+        }
+        let (window, acc) = counter.close(agg, self.grid)?;
+        emit(window, key.view(), acc)
+    }
+
+    fn fire(&mut self, agg: &A, watermark: Nanos, emit: Emit<'_, K, A>) -> Flow<Option<Nanos>> {
+        if watermark == Nanos::MAX {
+            self.keys.drain(|key, mut counter| match counter.seen % self.grid.slide {
+                0 => Ok(()),
+                _ => counter.close(agg, self.grid).and_then(|(window, acc)| emit(window, key.view(), acc)),
+            })?;
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,171 @@
+//! Aggregates over windows. The aggregators are those of every other scope; what differs is how rows find
+//! their accumulators and when those are finished, which each [`Store`] decides.
+//!
+//! A key's rows reach a window's accumulator in the order in which they came, whatever their times.
+
+mod counts;
+mod fifo;
+mod outlet;
+mod sessions;
+mod shape;
+mod sliding;
+mod spans;
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use self::outlet::{Cut, Segments, WindowInlet};
+pub(crate) use self::shape::Grid;
+pub use self::shape::{Rows, Shape};
+use crate::aggregate::Agg;
+use crate::driver::graph::Place;
+use crate::driver::keeper::Wish;
+use crate::driver::part::{Hooks, Part, Step, TaskPart};
+use crate::exchange::{Mailbox, Route};
+use crate::fault::{Flow, OpId, within};
+use crate::field::{KeyKind, Kind};
+use crate::table::StoredKey;
+use crate::time::{Bound, Moment, Nanos, Span, Timeline, Window};
+
+/// Takes a closed window's result for one key.
+type Emit<'e, K, A> = &'e mut dyn FnMut(Span, <K as Kind>::View<'_>, <A as Agg>::Acc) -> Flow;
+
+/// One task's open windows. `at` is what the outlet's [`Cut`] made of the row's moment.
+trait Store<K: KeyKind, A: Agg>: Send {
+    fn add(
+        &mut self,
+        agg: &A,
+        at: Span,
+        key: StoredKey<'_, K>,
+        row: <A::In as Kind>::View<'_>,
+        emit: Emit<'_, K, A>,
+    ) -> Flow;
+
+    /// Adds rows that were combined before the exchange.
+    fn merge(&mut self, _agg: &A, _at: Span, _key: StoredKey<'_, K>, _later: A::Acc) -> Flow {
+        unreachable!("this store's rows are not combined")
+    }
+
+    /// Emits what ends by `watermark`. Returns the watermark at which there will be more.
+    fn fire(&mut self, agg: &A, watermark: Nanos, emit: Emit<'_, K, A>) -> Flow<Option<Nanos>>;
+}
+
+/// Which windows an operator works in.
+#[derive(Clone)]
+pub struct Windows {
+    /// The shape with its operation; `None` if an earlier operator has put each row in its window.
+    shape: Option<(OpId, Shape)>,
+    timeline: Option<Arc<Timeline>>,
+}
+
+impl Windows {
+    pub fn new(op: OpId, shape: Shape, timeline: Option<&Arc<Timeline>>) -> Self {
+        Self { shape: Some((op, shape)), timeline: timeline.cloned() }
+    }
+
+    /// The rows are results of windows that closed in this batch, so they are all there.
+    pub fn closed() -> Self {
+        Self { shape: None, timeline: None }
+    }
+}
+
+/// The head of the stage; each task opens a `WindowedTask`.
+pub struct Windowed<M, K: KeyKind, A: Agg> {
+    agg: Arc<A>,
+    mailbox: Arc<Mailbox<Segments<K, A>>>,
+    windows: Windows,
+    moment: PhantomData<fn() -> M>,
+}
+
+impl<M: Kind<Owned: Moment>, K: KeyKind, A: Agg> Windowed<M, K, A> {
+    pub fn new(place: Place, _: M, _: K, route: Route, windows: Windows, agg: A) -> Self {
+        Self { agg: Arc::new(agg), mailbox: Mailbox::new(place, route), windows, moment: PhantomData }
+    }
+
+    pub fn inlet(&self, _input: usize) -> WindowInlet<K, A> {
+        let cut = match self.windows.shape {
+            Some((_, Shape::Time(grid))) => Cut::Panes(grid),
+            Some(_) => Cut::RowByRow,
+            None => Cut::AsGiven,
+        };
+        WindowInlet { agg: self.agg.clone(), mailbox: self.mailbox.clone(), cut }
+    }
+}
+
+impl<M: Kind<Owned: Moment>, K: KeyKind, A: Agg> Part for Windowed<M, K, A> {
+    type Task = WindowedTask<M, K, A>;
+
+    fn register<'a>(&mut self, hooks: &mut Hooks<'a>) -> Flow
+    where
+        Self: 'a,
+    {
+        let Some((op, shape)) = self.windows.shape else { return Ok(()) };
+        hooks.acts_at_end = true;
+        within(op, || shape.check_step(<M::Owned as Moment>::Bound::STEP))
+    }
+
+    fn open(&mut self, _step: &Step<'_>) -> Flow<Self::Task> {
+        let store = match self.windows.shape.map(|(_, shape)| shape) {
+            Some(Shape::Time(grid)) if A::MERGES && !grid.tumbles() => {
+                Stores::Sliding(sliding::Sliding::new(grid))
+            }
+            Some(Shape::Time(grid)) if !grid.tumbles() => Stores::Spans(spans::Spans::new(Some(grid))),
+            Some(Shape::Time(_)) | None => Stores::Spans(spans::Spans::new(None)),
+            Some(Shape::Session { gap }) => Stores::Sessions(sessions::Sessions::new(gap)),
+            Some(Shape::Rows(grid)) => Stores::Counts(counts::Counts::new(grid)),
+        };
+        let timeline = self.windows.timeline.clone().map(|timeline| (timeline.wishes.add(), timeline));
+        Ok(WindowedTask {
+            agg: self.agg.clone(),
+            mailbox: self.mailbox.clone(),
+            store,
+            timeline,
+            moment: PhantomData,
+        })
+    }
+}
+
+/// Not a `Box<dyn Store>`, since an aggregator may borrow.
+enum Stores<K: KeyKind, A: Agg> {
+    Spans(spans::Spans<K, A>),
+    Sliding(sliding::Sliding<K, A>),
+    Sessions(sessions::Sessions<K, A>),
+    Counts(counts::Counts<K, A>),
+}
+
+pub struct WindowedTask<M, K: KeyKind, A: Agg> {
+    agg: Arc<A>,
+    mailbox: Arc<Mailbox<Segments<K, A>>>,
+    store: Stores<K, A>,
+    timeline: Option<(Wish, Arc<Timeline>)>,
+    moment: PhantomData<fn() -> M>,
+}
+
+impl<M: Kind<Owned: Moment<Bound = T>>, T, K: KeyKind, A: Agg> WindowedTask<M, K, A> {
+    /// Emits each window that closes with each of its keys. A key's windows come in the order of their ends.
+    pub fn run(
+        &mut self,
+        step: &Step<'_>,
+        mut emit: impl FnMut(Window<T>, K::View<'_>, &A::Done) -> Flow,
+    ) -> Flow {
+        let agg = &*self.agg;
+        let emit: Emit<'_, K, A> = &mut |span, key, acc| emit(Window::new(span), key, &agg.finish(acc)?);
+        let is_closed = step.ending || matches!(self.store, Stores::Spans(_));
+        let untimed = if is_closed { Nanos::MAX } else { Nanos::MIN };
+        let watermark = self.timeline.as_ref().map_or(untimed, |(_, timeline)| timeline.watermark(step));
+        let store: &mut dyn Store<K, A> = match &mut self.store {
+            Stores::Spans(store) => store,
+            Stores::Sliding(store) => store,
+            Stores::Sessions(store) => store,
+            Stores::Counts(store) => store,
+        };
+        self.mailbox.take_each(step, |parcel| parcel.deliver(agg, store, emit))?;
+        let next = store.fire(agg, watermark, emit)?;
+        if let Some((wish, _)) = &self.timeline {
+            wish.set(next);
+        }
+        Ok(())
+    }
+}
+
+impl<M, K: KeyKind, A: Agg> TaskPart for WindowedTask<M, K, A> {}

@@ -1,0 +1,198 @@
+//! The sending side of a windowed aggregate. While rows stay in one pane they are combined, as for a batch;
+//! when the pane changes, what has been combined is sent. So their order is kept.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use super::{Emit, Grid, Store};
+use crate::aggregate::Agg;
+use crate::driver::part::{Part, Step, TaskPart};
+use crate::exchange::{Mailbox, Outbox, Outlet, Parcel};
+use crate::fault::{Flow, within};
+use crate::field::{KeyKind, Kind};
+use crate::table::{KeyedRows, Table};
+use crate::time::{Moment, Span};
+
+/// Rows are combined once this many in a row were in one pane: in disorder, that would only add work.
+const STEADY_ROWS: usize = 16;
+/// A pane with more keys than this is not combined further.
+const MOST_KEYS: usize = 1 << 15;
+
+/// What an outlet makes of a row's moment.
+#[derive(Clone, Copy)]
+pub(super) enum Cut {
+    /// The pane that its time is in.
+    Panes(Grid),
+    /// The window that it has.
+    AsGiven,
+    /// Its time, if any. The store needs every row.
+    RowByRow,
+}
+
+struct Segment {
+    at: Span,
+    is_combined: bool,
+    len: usize,
+}
+
+/// Rows and accumulators, in segments that say which of the two come next, and where they belong.
+pub struct Segments<K: KeyKind, A: Agg> {
+    segments: Vec<Segment>,
+    rows: KeyedRows<K, A::In>,
+    keys: KeyedRows<K, ()>,
+    accs: Vec<A::Acc>,
+}
+
+impl<K: KeyKind, A: Agg> Default for Segments<K, A> {
+    fn default() -> Self {
+        Self {
+            segments: Vec::new(),
+            rows: KeyedRows::default(),
+            keys: KeyedRows::default(),
+            accs: Vec::new(),
+        }
+    }
+}
+
+impl<K: KeyKind, A: Agg> Parcel for Segments<K, A> {
+    fn is_empty(&self) -> bool {
+        self.segments.is_empty()
+    }
+    fn clear(&mut self) {
+        self.segments.clear();
+        self.rows.clear();
+        self.keys.clear();
+        self.accs.clear();
+    }
+}
+
+impl<K: KeyKind, A: Agg> Segments<K, A> {
+    #[inline]
+    fn count(&mut self, at: Span, is_combined: bool) {
+        match self.segments.last_mut() {
+            Some(last) if last.at == at && last.is_combined == is_combined => last.len += 1,
+            _ => self.segments.push(Segment { at, is_combined, len: 1 }),
+        }
+    }
+
+    pub(super) fn deliver(&mut self, agg: &A, store: &mut dyn Store<K, A>, emit: Emit<'_, K, A>) -> Flow {
+        let (mut rows, mut accs) = (0..self.rows.len(), self.accs.drain(..).enumerate());
+        for &Segment { at, is_combined, len } in &self.segments {
+            if is_combined {
+                accs.by_ref()
+                    .take(len)
+                    .try_for_each(|(index, acc)| store.merge(agg, at, self.keys.key(index), acc))?;
+            } else {
+                rows.by_ref().take(len).try_for_each(|row| {
+                    store.add(agg, at, self.rows.key(row), self.rows.rest.get(row), emit)
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct WindowInlet<K: KeyKind, A: Agg> {
+    pub(super) agg: Arc<A>,
+    pub(super) mailbox: Arc<Mailbox<Segments<K, A>>>,
+    pub(super) cut: Cut,
+}
+
+impl<K: KeyKind, A: Agg> Part for WindowInlet<K, A> {
+    type Task = WindowOutlet<K, A>;
+
+    fn open(&mut self, _step: &Step<'_>) -> Flow<Self::Task> {
+        Ok(WindowOutlet {
+            agg: self.agg.clone(),
+            outbox: Outbox::new(self.mailbox.clone(), 0),
+            cut: self.cut,
+            at: Span::default(),
+            steady: 0,
+            combining: Span::default(),
+            table: Table::default(),
+        })
+    }
+}
+
+pub struct WindowOutlet<K: KeyKind, A: Agg> {
+    agg: Arc<A>,
+    outbox: Outbox<Segments<K, A>>,
+    cut: Cut,
+    /// Where the last row belonged, and how many in a row have.
+    at: Span,
+    steady: usize,
+    /// The same as `at` while rows are being combined; otherwise empty.
+    combining: Span,
+    table: Table<K, A::Acc>,
+}
+
+/// Whether a row's moment, a time or a window, belongs to `at`.
+#[inline(always)]
+fn belongs<M: Moment>(moment: M, at: Span) -> bool {
+    let span = moment.span();
+    if M::IS_WINDOW { span == at } else { at.start <= span.start && span.start < at.end }
+}
+
+impl<K: KeyKind, A: Agg> WindowOutlet<K, A> {
+    #[inline(never)]
+    fn push_slowly(
+        &mut self,
+        moment: impl Moment,
+        key: K::Probe<'_>,
+        row: <A::In as Kind>::View<'_>,
+    ) -> Flow {
+        if !belongs(moment, self.at) {
+            self.pack();
+            self.steady = 0;
+            self.at = match self.cut {
+                Cut::Panes(grid) => grid.pane(moment.span().start)?,
+                Cut::AsGiven | Cut::RowByRow => moment.span(),
+            };
+        }
+        self.steady += 1;
+        if A::MERGES && self.steady == STEADY_ROWS && !matches!(self.cut, Cut::RowByRow) {
+            self.combining = self.at;
+        }
+        if self.table.len() == MOST_KEYS {
+            self.pack();
+        }
+        if self.combining.start < self.combining.end {
+            return self.agg.add(self.table.entry(key, || self.agg.start()), row);
+        }
+        let parcel = self.outbox.owning::<K>(key);
+        parcel.count(self.at, false);
+        Ok(parcel.rows.push(key, row))
+    }
+
+    fn pack(&mut self) {
+        self.combining = Span::default();
+        let Ok(()) = self.table.drain(|key, acc| {
+            let parcel = self.outbox.owning::<K>(key.probe());
+            parcel.count(self.at, true);
+            parcel.keys.push(key.probe(), ());
+            Ok::<_, Infallible>(parcel.accs.push(acc))
+        });
+    }
+}
+
+impl<M: Kind<Owned: Moment>, K: KeyKind, A: Agg> Outlet<(M, K, A::In)> for WindowOutlet<K, A> {
+    #[inline(always)]
+    fn push(&mut self, (moment, key, row): <(M, K, A::In) as Kind>::View<'_>, near: &[u8]) -> Flow {
+        let (moment, key) = (M::own(moment), K::probe(key, near));
+        if A::MERGES
+            && belongs(moment, self.combining)
+            && let Some(acc) = self.table.get_mut(key)
+        {
+            return self.agg.add(acc, row);
+        }
+        self.push_slowly(moment, key, row)
+    }
+}
+
+impl<K: KeyKind, A: Agg> TaskPart for WindowOutlet<K, A> {
+    fn flush(&mut self, step: &Step<'_>) -> Flow {
+        within(self.outbox.mailbox.place.op, || Ok(self.pack()))?;
+        self.steady = 0;
+        self.outbox.flush(step)
+    }
+}
