@@ -284,6 +284,10 @@ impl<'a> Schedule<'a> {
     pub fn finish(&mut self, job: Job, result: Result<(), Fault>) {
         let Job { batch, stage, rank, task, .. } = job;
         self.running -= 1;
+        if self.has_failed() {
+            // A reader that waits for acks has to learn when no more will come.
+            self.wake_readers();
+        }
         if let Err(fault) = result {
             return self.fail((batch, stage, rank), Failure { fault, batch: Some(batch) });
         }
