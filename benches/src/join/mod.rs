@@ -5,6 +5,7 @@ mod hand;
 mod hash_join;
 mod renoir;
 mod timely;
+mod trident;
 
 use anyhow::Result;
 use rand::seq::SliceRandom;
@@ -35,6 +36,7 @@ impl Streams {
 
 fn contenders() -> Vec<Contender<Streams, Totals>> {
     vec![
+        Contender::plain(Engine::Trident, trident::run),
         Contender::plain(Engine::Timely, timely::plain),
         Contender::plain(Engine::Renoir, renoir::plain),
         Contender::plain(Engine::Dfir, dfir::plain).note("one thread"),

@@ -5,6 +5,7 @@
 mod hand;
 mod renoir;
 mod timely;
+mod trident;
 
 use std::iter;
 
@@ -29,6 +30,7 @@ type WindowSum = (i64, u64, u64);
 
 fn contenders() -> Vec<Contender<[Event], WindowSum>> {
     vec![
+        Contender::plain(Engine::Trident, trident::run),
         Contender::plain(Engine::Timely, timely::plain),
         Contender::plain(Engine::Renoir, renoir::plain),
         Contender::plain(Engine::Renoir, renoir::plain_grouped).note("window in the key"),
