@@ -3,12 +3,14 @@
 //! Each workload is a folder: `mod.rs` defines the input and the answer and lists the contenders,
 //! and each other file holds one engine's programs.
 
+mod build_cost;
 mod engines;
 mod harness;
 mod toolkit;
 
 mod join;
 mod keyed_sum;
+mod nexmark;
 mod scan;
 mod window;
 mod word_count;
@@ -20,17 +22,30 @@ use harness::{Measurement, Options};
 
 type Workload = fn(&Options) -> Result<Vec<Measurement>>;
 
-const WORKLOADS: [(&str, Workload); 6] = [
+const WORKLOADS: [(&str, Workload); 15] = [
     ("word_count", word_count::measure),
     ("sum_1k_keys", keyed_sum::measure_few_keys),
     ("sum_2m_keys", keyed_sum::measure_many_keys),
     ("scan", scan::measure),
     ("window", window::measure),
     ("join", join::measure),
+    ("nexmark_q0", nexmark::measure_q0),
+    ("nexmark_q1", nexmark::measure_q1),
+    ("nexmark_q2", nexmark::measure_q2),
+    ("nexmark_q3", nexmark::measure_q3),
+    ("nexmark_q4", nexmark::measure_q4),
+    ("nexmark_q5", nexmark::measure_q5),
+    ("nexmark_q6", nexmark::measure_q6),
+    ("nexmark_q7", nexmark::measure_q7),
+    ("nexmark_q8", nexmark::measure_q8),
 ];
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if options.build_cost {
+        return build_cost::report(&options);
+    }
+
     let names = WORKLOADS.map(|(name, _)| name);
     for filter in &options.filters {
         ensure!(

@@ -56,7 +56,7 @@ impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let style = match (self.engine, self.style) {
             (Engine::Trident, Style::Plain) => "",
-            (Engine::Hand, _) => "hand-tuned ",
+            (Engine::Hand, Style::Tuned) => "hand-tuned ",
             (_, Style::Plain) => "plain ",
             (_, Style::Tuned) => "tuned ",
         };

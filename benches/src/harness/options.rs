@@ -14,6 +14,10 @@ pub struct Options {
     #[arg(value_name = "FILTER")]
     pub filters: Vec<String>,
 
+    /// Measure how long programs take to build, in place of how fast they run
+    #[arg(long, conflicts_with_all = ["filters", "scale", "workers"])]
+    pub build_cost: bool,
+
     /// Multiply the number of input rows by this
     #[arg(long, value_name = "F", default_value_t = 1.0, value_parser = parse_scale)]
     scale: f64,

@@ -9,7 +9,7 @@ struct Baseline {
     includes: fn(Label) -> bool,
 }
 
-const BASELINES: [Baseline; 4] = [
+const BASELINES: [Baseline; 5] = [
     Baseline {
         heading: "vs plain timely",
         includes: |label| label.engine == Engine::Timely && label.style == Style::Plain,
@@ -22,7 +22,14 @@ const BASELINES: [Baseline; 4] = [
         heading: "vs best tuned peer",
         includes: |label| label.engine.is_peer() && label.style == Style::Tuned,
     },
-    Baseline { heading: "vs hand-tuned", includes: |label| label.engine == Engine::Hand },
+    Baseline {
+        heading: "vs plain Rust",
+        includes: |label| label.engine == Engine::Hand && label.style == Style::Plain,
+    },
+    Baseline {
+        heading: "vs hand-tuned",
+        includes: |label| label.engine == Engine::Hand && label.style == Style::Tuned,
+    },
 ];
 
 impl Baseline {
