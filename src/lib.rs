@@ -1,4 +1,11 @@
 //! Storm Trident's stream processing as a library.
+//!
+//! Start at [`trident!`], which makes a [`Topology`] from a pipeline. The [`prelude`] has the names that pipelines
+//! use, and the `docs` folder of the repository has the manual.
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `jiff`, `chrono` | That crate's types as the time of `event_time`. |
 
 pub use trident_io::Lines;
 pub use trident_runtime::{
@@ -53,4 +60,15 @@ macro_rules! trident {
 pub mod __private {
     pub use trident_macros::pipeline;
     pub use trident_runtime::__private::*;
+}
+
+/// Runs the manual's code blocks as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/language.md")]
+    struct Language;
+    #[doc = include_str!("../docs/time.md")]
+    struct Time;
 }
