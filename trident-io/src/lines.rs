@@ -12,7 +12,7 @@ use crate::input::{Filled, Input};
 
 /// Batches start small, so that first results come soon, and double until they are cheap.
 const FIRST_BYTES: usize = 64 << 10;
-const BYTES_PER_TASK: usize = 8 << 20;
+const BYTES_PER_TASK: usize = 1 << 20;
 const LONGEST_LINE: usize = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 

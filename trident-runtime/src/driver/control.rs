@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use crossbeam_channel::{Receiver, Sender};
 
+use super::batch_scale::BatchScale;
 use crate::error::{BoxError, Retryable};
 use crate::retry::Retry;
 use crate::sync::lock;
@@ -76,6 +77,7 @@ impl Alarm {
 pub(crate) struct Run {
     pub control: Arc<Control>,
     pub retry: Retry,
+    pub batch_scale: BatchScale,
     pub retries: AtomicU64,
     pub rows: AtomicU64,
     pub late: AtomicU64,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
+use super::batch_scale::BatchScale;
 use super::control::Run;
 use super::keeper::Keeper;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
@@ -91,6 +92,7 @@ type Opener<'o, 'a> = &'o mut dyn FnMut(&Step<'_>) -> Flow<Box<dyn Task + 'a>>;
 
 impl<'a> Graph<'a> {
     pub fn new(mut layout: Layout, timelines: &[&Arc<Timeline>]) -> Self {
+        let batch_scale = BatchScale::new(layout.launch.settings.max_pending);
         let (control, retry) = (layout.launch.control.clone(), layout.launch.settings.retry);
         Self {
             keepers: timelines.iter().map(|&timeline| timeline.clone() as Arc<dyn Keeper>).collect(),
@@ -98,6 +100,7 @@ impl<'a> Graph<'a> {
             now: layout.launch.settings.clock.now(),
             layout,
             run: Run {
+                batch_scale,
                 control,
                 retry,
                 retries: AtomicU64::new(0),

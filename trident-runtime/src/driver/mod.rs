@@ -7,8 +7,10 @@
 //! - [`keeper`] and [`timer`]: batches that time alone calls for.
 //! - [`pool`]: how many workers are to run.
 //! - [`threads`]: the workers and the readers that act on it.
+//! - [`batch_scale`]: how large batches are to be.
 //! - [`control`]: the flags that stop a run.
 
+mod batch_scale;
 pub(crate) mod control;
 pub(crate) mod graph;
 pub(crate) mod keeper;

@@ -9,7 +9,7 @@ use crate::driver::part::{Part, Step, TaskPart};
 use crate::exchange::{Mailbox, Outbox, Outlet, Parcel, Route};
 use crate::fault::{Flow, within};
 use crate::field::{KeyKind, Kind};
-use crate::table::{Accumulators, BLOCK, Entries, KeyedRows, Regions, Table, Watched};
+use crate::table::{Accumulators, BLOCK, KeyedRows, Table, Watched};
 
 /// With fewer keys than this, combining is cheap enough not to be questioned.
 const FIRST_REVIEW: usize = 1 << 16;
@@ -20,22 +20,24 @@ const NEAREST_CACHE_KEYS: usize = 1 << 12;
 
 /// Accumulators, and then the rows that came after combining was given up.
 pub struct Partials<K: KeyKind, A: Agg> {
-    combined: Entries<K, A::Acc>,
+    keys: KeyedRows<K, ()>,
+    accs: Vec<A::Acc>,
     rows: KeyedRows<K, A::In>,
 }
 
 impl<K: KeyKind, A: Agg> Default for Partials<K, A> {
     fn default() -> Self {
-        Self { combined: Entries::default(), rows: KeyedRows::default() }
+        Self { keys: KeyedRows::default(), accs: Vec::new(), rows: KeyedRows::default() }
     }
 }
 
 impl<K: KeyKind, A: Agg> Parcel for Partials<K, A> {
     fn is_empty(&self) -> bool {
-        self.combined.is_empty() && self.rows.is_empty()
+        self.keys.is_empty() && self.rows.is_empty()
     }
     fn clear(&mut self) {
-        self.combined.clear();
+        self.keys.clear();
+        self.accs.clear();
         self.rows.clear();
     }
 }
@@ -46,38 +48,30 @@ pub struct Gather<K: KeyKind, A: Agg> {
     pub(crate) mailbox: Arc<Mailbox<Partials<K, A>>>,
     /// Whether nothing is due before the input ends, so that senders may keep their accumulators till then.
     patient: bool,
-    regions: Regions<K, A::In>,
 }
 
 impl<K: KeyKind, A: Agg> Clone for Gather<K, A> {
     fn clone(&self) -> Self {
-        Self {
-            agg: self.agg.clone(),
-            mailbox: self.mailbox.clone(),
-            patient: self.patient,
-            regions: Regions::default(),
-        }
+        Self { agg: self.agg.clone(), mailbox: self.mailbox.clone(), patient: self.patient }
     }
 }
 
 impl<K: KeyKind, A: Agg> Gather<K, A> {
     pub(crate) fn new(place: Place, route: Route, agg: A, patient: bool) -> Self {
-        Self { agg: Arc::new(agg), mailbox: Mailbox::new(place, route), patient, regions: Regions::default() }
+        Self { agg: Arc::new(agg), mailbox: Mailbox::new(place, route), patient }
     }
 
     /// Adds this batch's input to `into`.
-    pub(crate) fn receive(&mut self, step: &Step<'_>, into: &mut impl Accumulators<K, A::Acc>) -> Flow {
+    pub(crate) fn receive(&self, step: &Step<'_>, into: &mut impl Accumulators<K, A::Acc>) -> Flow {
         let agg = &*self.agg;
-        self.mailbox.take_all(step, |parcels| {
-            // Parcels of rows alone can be taken together.
-            for run in parcels.chunk_by_mut(|_, next| next.combined.is_empty()) {
-                run[0]
-                    .combined
-                    .drain(|key, later| agg.merge(into.entry(key.probe(), || agg.start()), later))?;
-                let rows: Vec<_> = run.iter().map(|parcel| &parcel.rows).collect();
-                self.regions.add_all(into, &rows, || agg.start(), |acc, row| agg.add(acc, row))?;
-            }
-            Ok(())
+        self.mailbox.take_each(step, |Partials { keys, accs, rows }| {
+            let mut accs = accs.drain(..);
+            into.each_row(
+                keys,
+                || agg.start(),
+                |_, (), acc| agg.merge(acc, accs.next().expect("each key has one")),
+            )?;
+            into.each_row(rows, || agg.start(), |_, row, acc| agg.add(acc, row))
         })
     }
 }
@@ -155,8 +149,9 @@ impl<K: KeyKind, A: Agg> Combining<K, A> {
         let (Watched { table, marks }, mut sent) = (&mut self.keys, 0);
         table.for_each(|bucket, key, acc| {
             if self.mode == Mode::Direct || marks.unmark(bucket) {
-                let acc = std::mem::replace(acc, self.agg.start());
-                self.outbox.owning::<K>(key.probe()).combined.push(key.probe(), acc);
+                let parcel = self.outbox.owning::<K>(key.probe());
+                parcel.keys.push(key.probe(), ());
+                parcel.accs.push(std::mem::replace(acc, self.agg.start()));
                 sent += 1;
             }
         });
@@ -197,6 +192,7 @@ impl<K: KeyKind, A: Agg> TaskPart for Combining<K, A> {
                 self.add_staged()?;
             }
             if step.ending || !self.holds {
+                step.run.batch_scale.note_keys(step.context.batch, self.keys.table.len());
                 self.pack();
             }
             Ok(())

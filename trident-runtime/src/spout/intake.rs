@@ -61,6 +61,7 @@ impl<S: Source> Part for Intake<S> {
                 budget,
                 mailbox,
                 is_idle: false,
+                blocks: 0,
             }));
         }
         Ok(())
@@ -110,6 +111,7 @@ struct SourceReader<S: Source> {
     mailbox: Arc<Mailbox<Posted<S::Block>>>,
     /// Whether the schedule knows that the source has nothing.
     is_idle: bool,
+    blocks: u64,
 }
 
 impl<S: Source> SourceReader<S> {
@@ -119,6 +121,7 @@ impl<S: Source> SourceReader<S> {
             budget: self.budget,
             tasks: self.mailbox.place.tasks,
             partitions: self.partitions,
+            blocks: self.blocks,
             may_wait: self.is_idle,
         }
     }
@@ -141,6 +144,7 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         let (mailbox, partition) = (self.mailbox.clone(), self.partition);
         let mut block = mailbox.fresh();
         let read = self.source.read(&mut block.0, &self.reading(line)).map_err(Fault::new)?;
+        self.blocks += u64::from(read == Read::Block);
         self.is_idle = read == Read::Idle;
         let supply = match read {
             Read::Block => {

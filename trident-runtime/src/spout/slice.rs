@@ -6,13 +6,10 @@ use crate::error::BoxError;
 
 /// Batches start small, so that first results and a stop come soon, and double until they are cheap.
 const FIRST_ROWS: usize = 1 << 10;
-const ROWS_PER_TASK: usize = 1 << 18;
-/// A long slice may have so many keys that a batch only pays for going through their table if it is larger.
-const MOST_ROWS_PER_TASK: usize = 1 << 21;
+const ROWS_PER_TASK: usize = 1 << 16;
 
 pub struct Slice<'a, T> {
     rest: &'a [T],
-    len: usize,
     next_size: usize,
 }
 
@@ -22,13 +19,11 @@ impl<'a, T: Sync> Source for Slice<'a, T> {
 
     fn read(&mut self, block: &mut &'a [T], reading: &Reading<'_, T>) -> Result<Read, BoxError> {
         (*block, self.rest) = self.rest.split_at(self.next_size.min(self.rest.len()));
-        let longest =
-            (self.len / 8).clamp(reading.portion(ROWS_PER_TASK), reading.portion(MOST_ROWS_PER_TASK));
-        self.next_size = (self.next_size * 2).min(longest);
+        self.next_size = (self.next_size * 2).min(reading.portion(ROWS_PER_TASK));
         Ok(if block.is_empty() { Read::End } else { Read::Block })
     }
 }
 
-one_partition!(['a, T: Sync] &'a [T] => Slice<'a, T>, Records, |rest| Slice { rest, len: rest.len(), next_size: FIRST_ROWS });
-one_partition!(['a, T: Sync] &'a Vec<T> => Slice<'a, T>, Records, |rest| Slice { rest, len: rest.len(), next_size: FIRST_ROWS });
-one_partition!(['a, T: Sync, const N: usize] &'a [T; N] => Slice<'a, T>, Records, |rest| Slice { rest, len: rest.len(), next_size: FIRST_ROWS });
+one_partition!(['a, T: Sync] &'a [T] => Slice<'a, T>, Records, |rest| Slice { rest, next_size: FIRST_ROWS });
+one_partition!(['a, T: Sync] &'a Vec<T> => Slice<'a, T>, Records, |rest| Slice { rest, next_size: FIRST_ROWS });
+one_partition!(['a, T: Sync, const N: usize] &'a [T; N] => Slice<'a, T>, Records, |rest| Slice { rest, next_size: FIRST_ROWS });

@@ -248,6 +248,8 @@ pub struct Reading<'a, Row: ?Sized> {
     pub(crate) budget: Budget<Row>,
     pub(crate) tasks: usize,
     pub(crate) partitions: usize,
+    /// How many blocks the source has given.
+    pub(crate) blocks: u64,
     /// The first wait after a block returns at once, so that the schedule hears of the silence.
     pub(crate) may_wait: bool,
 }
@@ -258,10 +260,12 @@ impl<Row: ?Sized> Reading<'_, Row> {
         self.line.run.control.is_stopping()
     }
 
-    /// This partition's part of a batch that gives each task `per_task` rows or bytes.
+    /// This partition's part of a batch that gives each task `per_task` rows or bytes; up to 16 times that
+    /// if the topology has many keys.
     pub fn portion(&self, per_task: usize) -> usize {
         // Beyond this many tasks, larger batches would cost more in memory than they save.
-        (per_task * self.tasks.min(16)).div_ceil(self.partitions)
+        (per_task * self.tasks.min(16) * self.line.run.batch_scale.factor(self.blocks))
+            .div_ceil(self.partitions)
     }
 
     /// Sleeps for at most `timeout`. It may end early, and then the source is to say [`Read::Idle`].

@@ -84,6 +84,7 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         if marks.is_empty() && self.expired.is_empty() {
             return Ok(());
         }
+        step.run.batch_scale.note_keys(step.context.batch, table.len());
         if let Some(ttl) = &mut self.ttl {
             marks.list(&mut self.buckets);
             table.sort(&mut self.buckets);

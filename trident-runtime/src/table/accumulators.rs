@@ -2,15 +2,14 @@
 
 use super::{Bucket, KeyedRows, StoredKey, Table};
 use crate::fault::Flow;
-use crate::field::{Copied, KeyKind, Kind};
+use crate::field::{KeyKind, Kind};
 
 /// How many rows are looked up before the first of them is used.
 pub(crate) const BLOCK: usize = 256;
 const MISSING: u32 = u32::MAX;
 
-/// A table of more bytes than this is in no cache, and is worth going through region by region.
-const UNCACHED_BYTES: usize = 8 << 20;
-const REGIONS: usize = 64;
+/// A table of more bytes than this is in no cache that is quick enough to wait for.
+const CACHED_BYTES: usize = 256 << 10;
 
 /// A table, or something that keeps watch over one.
 pub(crate) trait Accumulators<K: KeyKind, Acc> {
@@ -50,8 +49,7 @@ pub(crate) trait Accumulators<K: KeyKind, Acc> {
 }
 
 impl<K: KeyKind, Acc> Table<K, Acc> {
-    /// The buckets of the rows from `first` on. The lookups have this loop to themselves: it is short, so the
-    /// processor has many of them waiting for memory at once.
+    /// The buckets of the rows from `first` on.
     #[inline(never)]
     fn find_block<'f, R: Kind>(
         &self,
@@ -59,14 +57,32 @@ impl<K: KeyKind, Acc> Table<K, Acc> {
         first: usize,
         found: &'f mut [u32; BLOCK],
     ) -> &'f [u32] {
-        for ((found, key), row) in found.iter_mut().zip(&rows.keys[first..]).zip(first..) {
-            let bucket = match K::reload_short(key).filter(|_| K::UNIT.is_none()) {
-                Some(key) => self.find_as::<true>(key),
-                None => self.find_row(rows, row),
-            };
-            *found = bucket.map_or(MISSING, |bucket| bucket as u32);
+        let found = &mut found[..BLOCK.min(rows.len() - first)];
+        let keys = &rows.keys[first..][..found.len()];
+        let short = |key| K::reload_short(key).filter(|_| K::UNIT.is_none());
+        if self.buckets.num_buckets() * size_of::<(K::Stored, Acc)>() <= CACHED_BYTES {
+            for ((found, key), row) in found.iter_mut().zip(keys).zip(first..) {
+                let bucket =
+                    short(key).map_or_else(|| self.find_row(rows, row), |key| self.find_as::<true>(key));
+                *found = bucket.map_or(MISSING, |bucket| bucket as u32);
+            }
+            return found;
         }
-        &found[..BLOCK.min(rows.len() - first)]
+        // The hash alone nearly always tells the bucket. Fetching it is started here and not waited for, so the
+        // whole block is on its way from memory at once.
+        for (found, key) in found.iter_mut().zip(keys) {
+            let likely = short(key)
+                .and_then(|key| self.buckets.find_bucket_index(self.mixer.hash::<K>(key), |_| true));
+            *found =
+                likely.inspect(|&bucket| prefetch(self.at(bucket))).map_or(MISSING, |bucket| bucket as u32);
+        }
+        for ((found, key), row) in found.iter_mut().zip(keys).zip(first..) {
+            let likely = self.buckets.get_bucket(*found as Bucket).zip(short(key));
+            if !likely.is_some_and(|((stored, _), key)| K::matches::<true>(key, stored, "")) {
+                *found = self.find_row(rows, row).map_or(MISSING, |bucket| bucket as u32);
+            }
+        }
+        found
     }
 
     /// The bucket of each row's key.
@@ -102,67 +118,10 @@ impl<K: KeyKind, Acc> Accumulators<K, Acc> for Table<K, Acc> {
     }
 }
 
-/// Room for sorting rows, with their numbers, by the region of a table that their keys lie in.
-pub(crate) struct Regions<K: KeyKind, R: Kind>(Vec<KeyedRows<K, (R, Copied<u32>)>>);
-
-impl<K: KeyKind, R: Kind> Default for Regions<K, R> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<K: KeyKind, R: Kind> Regions<K, R> {
-    /// Adds all rows to their accumulators: those of one key in order, and new keys in the order in which they
-    /// come. Rows of different keys may change places, so that a large table is fetched only once.
-    pub fn add_all<Acc>(
-        &mut self,
-        into: &mut impl Accumulators<K, Acc>,
-        parts: &[&KeyedRows<K, R>],
-        start: impl Fn() -> Acc,
-        add: impl Fn(&mut Acc, R::View<'_>) -> Flow,
-    ) -> Flow {
-        let (rows, buckets) =
-            (parts.iter().map(|part| part.len()).sum::<usize>(), into.table().buckets.num_buckets());
-        if buckets * size_of::<(K::Stored, Acc)>() < UNCACHED_BYTES
-            || rows < buckets / 16
-            || rows > MISSING as usize
-        {
-            return parts
-                .iter()
-                .try_for_each(|part| into.each_row(part, &start, |_, row, acc| add(acc, row)));
-        }
-        self.0.resize_with(REGIONS, KeyedRows::default);
-        let (mixer, shift) = (into.table().mixer, buckets.ilog2().saturating_sub(REGIONS.ilog2()));
-        let mut number = 0;
-        for part in parts {
-            for (key, row) in part.probes().zip(part.rest.rows()) {
-                self.0[(mixer.hash::<K>(key) >> shift) as usize % REGIONS].push(key, (row, number));
-                number += 1;
-            }
-        }
-
-        let (mut found, mut has_new_key) = ([MISSING; BLOCK], vec![false; rows]);
-        for rows in &mut self.0 {
-            for first in (0..rows.len()).step_by(BLOCK) {
-                for (row, &bucket) in (first..).zip(into.table().find_block(rows, first, &mut found)) {
-                    let (row, number) = rows.rest.get(row);
-                    if bucket == MISSING {
-                        has_new_key[number as usize] = true
-                    } else {
-                        add(into.touch(bucket as Bucket), row)?
-                    }
-                }
-            }
-            rows.clear();
-        }
-
-        let mut flags = &has_new_key[..];
-        for part in parts {
-            for row in (0..part.len()).filter(|&row| flags[row]) {
-                add(into.entry(part.key(row).probe(), &start), part.rest.get(row))?;
-            }
-            flags = &flags[part.len()..];
-        }
-        Ok(())
-    }
+#[inline(always)]
+fn prefetch<T>(entry: &T) {
+    #[cfg(target_arch = "x86_64")]
+    safe_arch::prefetch_t0(entry);
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = entry;
 }

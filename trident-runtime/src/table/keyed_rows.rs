@@ -30,11 +30,6 @@ impl<K: KeyKind, R: Kind> KeyedRows<K, R> {
     }
 
     #[inline(always)]
-    pub fn probes(&self) -> impl Iterator<Item = K::Probe<'_>> {
-        self.keys.iter().map(|key| K::reload(key, &self.texts))
-    }
-
-    #[inline(always)]
     pub fn len(&self) -> usize {
         self.keys.len()
     }

@@ -88,7 +88,7 @@ impl<T, R: Kind> EventTime<T, R> {
             |Runs { rows, runs }| {
                 let (near, mut first, mut late) = (rows.text(), 0, 0);
                 for &(partition, end) in &*runs {
-                    let (mut newest, given) = self.timeline.before(step, (self.input, partition, step.rank));
+                    let (newest, given) = self.timeline.before(step, (self.input, partition, step.rank));
                     let mut earliest = given.max(before(newest, delay));
                     for row in (first..end).map(|row| rows.get(row)) {
                         let Stamp(time, _) = row.0;
@@ -98,8 +98,7 @@ impl<T, R: Kind> EventTime<T, R> {
                             emit(row, false, near)?;
                             continue;
                         }
-                        newest = newest.max(time);
-                        earliest = given.max(before(newest, delay));
+                        earliest = earliest.max(before(time, delay));
                         emit(row, true, near)?;
                     }
                     first = end;

@@ -29,7 +29,7 @@ pub(crate) fn nanos(duration: Duration) -> Nanos {
 /// `time` minus `delay`, where the longest delay reaches back to the beginning from any time.
 #[inline(always)]
 pub(crate) fn before(time: Nanos, delay: Nanos) -> Nanos {
-    if delay == Nanos::MAX { Nanos::MIN } else { time.saturating_sub(delay) }
+    time.saturating_sub_unsigned(if delay == Nanos::MAX { u64::MAX } else { delay.unsigned_abs() })
 }
 
 /// A row's time. `T` is the type that it was given in, which its window's bounds will have.
