@@ -61,7 +61,7 @@ impl Project {
     fn cargo(&self, arguments: &[&str]) -> Result<Duration> {
         let folder = self.folder.path();
         let start = Instant::now();
-        let output = Command::new(env!("CARGO"))
+        let output = Command::new("cargo")
             .args(arguments)
             .current_dir(folder)
             // A shared folder or a compiler cache would make a clean build look cheap.
