@@ -285,6 +285,12 @@ fn order_lookups(readers: &mut [ReaderState<'_>], lookups: &[(&[usize], &[usize]
             }
         }
     }
+    // Batch n holds the nth batch of each spout that chooses its batches, so if one of them waits, all do.
+    let is_table = |it: &usize| readers.iter().any(|reader| reader.tables.contains(it));
+    let goes_in_step = |&it: &usize| readers[it].manner.chooses_batches && !readers[it].manner.live;
+    let in_step = Vec::from_iter((0..readers.len()).filter(goes_in_step).filter(|it| !is_table(it)));
+    let tables = Vec::from_iter(in_step.iter().flat_map(|&it| readers[it].tables.clone()));
+    in_step.into_iter().for_each(|it| readers[it].tables.clone_from(&tables));
 }
 
 /// Gives a stage's closure its signature before the rest of the stage's parts exist.

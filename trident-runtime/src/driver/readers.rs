@@ -108,6 +108,7 @@ impl<'a> Readers<'a> {
     }
 
     pub fn order(&mut self, index: usize, situation: Situation, keepers: &[Arc<dyn Keeper>]) -> Order {
+        self.release_from_tables();
         let reader = &self.all[index];
         let order = if reader.unacked > 0 {
             Order::Ack
@@ -117,7 +118,7 @@ impl<'a> Readers<'a> {
         } else if matches!(reader.supply, Supply::Offered(_)) || !(situation.has_room || reader.manner.live) {
             // A live source reads even without room, or busy ones could keep it from its turn for good.
             Order::Wait
-        } else if self.awaits_table(index) || !situation.is_stopping && self.is_ahead(index, keepers) {
+        } else if !reader.tables.is_empty() || !situation.is_stopping && self.is_ahead(index, keepers) {
             Order::Pause
         } else {
             Order::Read
@@ -134,11 +135,21 @@ impl<'a> Readers<'a> {
         order
     }
 
-    fn awaits_table(&mut self, index: usize) -> bool {
-        let mut tables = std::mem::take(&mut self.all[index].tables);
-        tables.retain(|&table| !self.all[table].is_silent_for(self.all[table].manner.backlog_pause));
-        self.all[index].tables = tables;
-        !self.all[index].tables.is_empty()
+    /// Ends the wait for each table whose backlog is in. All its readers go on at once, and so stay in step.
+    fn release_from_tables(&mut self) {
+        while let Some(table) = self.loaded_table() {
+            for reader in self.all.iter_mut().filter(|reader| reader.tables.contains(&table)) {
+                reader.tables.retain(|&other| other != table);
+                if reader.tables.is_empty() && matches!(reader.supply, Supply::Paused) {
+                    reader.supply = Supply::Reading;
+                }
+            }
+        }
+    }
+
+    fn loaded_table(&self) -> Option<usize> {
+        let mut awaited = self.all.iter().flat_map(|reader| &reader.tables).copied();
+        awaited.find(|&table| self.all[table].is_silent_for(self.all[table].manner.backlog_pause))
     }
 
     /// Whether reading on would only pile up rows that have to wait for another partition's time.
@@ -176,6 +187,7 @@ impl<'a> Readers<'a> {
 
     /// Delivers the blocks that go into the batch `id`, and returns their readers.
     pub fn take_offers(&mut self, id: u64, now: Nanos) -> Vec<usize> {
+        self.release_from_tables();
         // Spouts that are not live go in step, so that batch n holds the nth batch of each.
         let in_step =
             !self.all.iter().any(|reader| !reader.manner.live && matches!(reader.supply, Supply::Reading));
