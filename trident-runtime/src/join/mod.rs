@@ -109,7 +109,11 @@ impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> 
                             hash_join.join(&[left], &[right], *outer, |pair| emit(window, pair))
                         })?;
                     }
-                    Kept::Within(within) => next = within.run(lefts, rights, watermark, &mut emit)?,
+                    Kept::Within(within) => {
+                        let ending = timeline.as_ref().filter(|_| step.ending);
+                        let last_time = ending.map(|(_, timeline)| timeline.newest(step));
+                        next = within.run(lefts, rights, watermark, last_time, &mut emit)?;
+                    }
                     Kept::Latest(latest) => look_up(latest, lefts, rights, |pair| emit(unscoped, pair))?,
                 }
                 Ok(())

@@ -46,12 +46,14 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         Self { distance, outer, keys: Table::default(), expiries: Agenda::default() }
     }
 
-    /// Takes one batch. Returns the watermark at which a row is to be let go.
+    /// Takes one batch. Returns the watermark at which a row is to be let go. `last_time` is given when the
+    /// input ends.
     pub fn run<M: Kind<Owned: Moment>>(
         &mut self,
         lefts: &[Side<K, M, L>],
         rights: &[Side<K, M, R>],
         watermark: Nanos,
+        last_time: Option<Nanos>,
         emit: Emit<'_, L, R>,
     ) -> Flow<Option<Nanos>> {
         self.add(
@@ -66,7 +68,7 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
             |both| (&mut both.right, &mut both.left),
             |at, right, left| emit(at, (Some(L::lend(left)), Some(R::lend(right)))),
         )?;
-        self.expire(watermark, emit)?;
+        self.expire(watermark, last_time, emit)?;
         Ok(self.expiries.next())
     }
 
@@ -112,7 +114,7 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         Ok(())
     }
 
-    fn expire(&mut self, watermark: Nanos, emit: Emit<'_, L, R>) -> Flow {
+    fn expire(&mut self, watermark: Nanos, last_time: Option<Nanos>, emit: Emit<'_, L, R>) -> Flow {
         let expiry = |time| Self::expiry(self.distance, time);
         while let Some((listed, key)) = self.expiries.take_due(watermark) {
             let bucket = self.keys.find(Opt::<K>::probe(Opt::<K>::lend(&key), &[]));
@@ -120,8 +122,12 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
                 continue;
             };
             let Queues { left, right, listed } = self.keys.value_mut(bucket);
-            // A row without a partner counts as happening when its last chance passes.
-            let at = |time| instant(if self.distance == Nanos::MAX { time } else { expiry(time) - 1 });
+            // A row without a partner counts as happening when its last chance passes. With no limit to
+            // the distance that is the end of the input; windows around its own time may have fired long ago.
+            let at = |time: Nanos| match (expiry(time), last_time) {
+                (Nanos::MAX, Some(last_time)) => instant(time.max(last_time)),
+                (expiry, _) => instant(expiry - 1),
+            };
             while let Some(gone) = left.pop_front_if(|first| expiry(first.time) <= watermark) {
                 if self.outer[0] && !gone.is_paired {
                     emit(at(gone.time), (Some(L::lend(&gone.row)), None))?;

@@ -74,6 +74,13 @@ impl Timeline {
         (inner.batch(step.context.batch).newest[&slice], given)
     }
 
+    /// The furthest that time has come, by any row or by the clock.
+    pub(crate) fn newest(&self, step: &Step<'_>) -> Nanos {
+        let mut inner = lock(&self.inner);
+        let (_, watermark) = inner.settle(step.context.batch);
+        inner.partitions.iter().map(|partition| partition.newest).fold(watermark, Nanos::max)
+    }
+
     /// Everything that ends by this time is complete with this batch.
     pub(crate) fn watermark(&self, step: &Step<'_>) -> Nanos {
         if step.ending { Nanos::MAX } else { lock(&self.inner).settle(step.context.batch).1 }
