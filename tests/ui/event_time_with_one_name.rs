@@ -1,0 +1,12 @@
+use std::time::Duration;
+
+use trident::prelude::*;
+
+fn main() {
+    let _ = trident! {
+        spout clicks(user: String, at: Millis) = iter([("ann", Millis(5))]);
+
+        let timely = clicks.event_time(at, Duration::ZERO);
+        timely.tumbling_window(Duration::from_secs(1)).aggregate(n = Count()).debug();
+    };
+}
