@@ -11,6 +11,8 @@ use trident::prelude::*;
 
 #[path = "behaviour/support/deadline.rs"]
 mod deadline;
+#[path = "resources/windows.rs"]
+mod windows;
 use deadline::{Finish, deadline};
 
 #[global_allocator]
@@ -164,6 +166,31 @@ mod threads {
         assert!(used <= 2, "{used}% of a core");
         handle.stop();
         assert_eq!(handle.wait().unwrap().batches, 1);
+    }
+
+    #[test]
+    fn open_windows_and_expiries_use_no_cpu_while_they_wait() {
+        const YEARS: Duration = Duration::from_secs(100_000_000);
+        let (_alone, _deadline) = (alone(), deadline());
+        let (feeders, seen) = ([Feeder::new(), Feeder::new()], State::new("seen").ttl(YEARS));
+        let handle = trident! {
+            spout events(at: Millis) = partitions(&feeders);
+            let (timely, _) = events.event_time(at, Lateness::new(Duration::ZERO).idle_after(Duration::from_millis(1)));
+            timely.tumbling_window(Duration::from_secs(1)).aggregate(n = Count()).peek(|| ());
+            events.clock_time().group_by(at).session_window(YEARS).aggregate(n = Count()).peek(|| ());
+            events.persistent_aggregate(&seen, n = Count());
+        }
+        .parallelism(4)
+        .spawn()
+        .unwrap();
+        feeders[0].feed((0..100).map(Millis)).unwrap();
+
+        let before = cpu_time();
+        std::thread::sleep(Duration::from_secs(1));
+        let used = cpu_time() - before;
+        assert!(used <= 2, "{used}% of a core");
+        handle.stop();
+        assert_eq!(handle.wait().unwrap().rows, 100);
     }
 
     fn busy(bad_row: u32) -> Topology<'static> {

@@ -2,6 +2,7 @@
 
 mod failures;
 mod fields;
+mod joins;
 mod lifecycle;
 mod lines;
 mod properties;
@@ -9,3 +10,5 @@ mod routing;
 mod scopes;
 mod storm_cases;
 mod support;
+mod time;
+mod timed_properties;

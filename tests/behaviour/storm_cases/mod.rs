@@ -2,9 +2,11 @@
 //! how Storm differs. A row that shows a task has it last.
 
 mod aggregates;
+mod joins;
 mod routing;
 mod rows;
 mod whole_rows;
+mod windows;
 
 use trident::prelude::*;
 
