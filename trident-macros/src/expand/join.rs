@@ -29,10 +29,9 @@ impl Printer<'_> {
         let key_views =
             tuple(key_views.map(|(kind, view)| code!(__trident::present(#kind, #view)?)).collect());
         let (kinds, views) = ([moment, fields].map(|it| self.checked_kinds(it)), [moment, fields].map(views));
-        (
-            code!((__trident::maybe(#key_kinds), #(#kinds),*)),
-            code!((__trident::call(|| __trident::Some(#key_views)), #(#views),*)),
-        )
+        // For a key of one field, `Some(…?)` would set off clippy in the user's crate.
+        let key = code!(__trident::call(|| { let __key = #key_views; __trident::Some(__key) }));
+        (code!((__trident::maybe(#key_kinds), #(#kinds),*)), code!((#key, #(#views),*)))
     }
 
     /// What shows that both sides agree: one name for each key, and one for the time.
