@@ -69,7 +69,7 @@ fn keys_of_an_earlier_run_expire_too() {
 
     let silent = Feeder::new();
     let _second = start(&silent);
-    assert_eq!(counts.get(&'a'), Some(1));
+    assert_eq!(counts.get('a'), Some(1));
     clock.advance(seconds(10));
-    assert_eq!(counts.get(&'a'), None);
+    assert_eq!(counts.get('a'), None);
 }
