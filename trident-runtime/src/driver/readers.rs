@@ -73,6 +73,11 @@ impl ReaderState<'_> {
         }
     }
 
+    /// Whether it has more rows than it has given, however long its thread takes to bring them.
+    fn has_backlog(&self) -> bool {
+        !self.manner.live || self.manner.backlog_pause == Duration::MAX || self.streak >= 2
+    }
+
     fn is_silent_for(&self, time: Duration) -> bool {
         match self.supply {
             Supply::Idle(since) => since.elapsed() >= time,
@@ -155,7 +160,7 @@ impl<'a> Readers<'a> {
     /// Whether reading on would only pile up rows that have to wait for another partition's time.
     fn is_ahead(&self, index: usize, keepers: &[Arc<dyn Keeper>]) -> bool {
         let reader = &self.all[index];
-        if reader.manner.chooses_batches || reader.manner.live && reader.streak < 2 {
+        if reader.manner.chooses_batches {
             return false;
         }
         let mut is_ahead = false;
@@ -168,7 +173,10 @@ impl<'a> Readers<'a> {
                 // itself waiting for something other than that.
                 let will_move =
                     rival.uncommitted > 0 || rival.has_news || !matches!(rival.supply, Supply::Paused);
-                is_ahead |= is_at_work && (reader.uncommitted > 0 || is_behind && will_move);
+                let is_unsure = reader.has_backlog() && reader.uncommitted > 0;
+                // Two sources that are both caught up never wait for each other.
+                let can_catch_up = is_behind && will_move && (reader.has_backlog() || rival.has_backlog());
+                is_ahead |= is_at_work && (is_unsure || can_catch_up);
             });
         }
         is_ahead
