@@ -70,9 +70,19 @@ impl<P> Outbox<P> {
 impl<K: KeyKind, R: Kind> Outlet<(K, R)> for Outbox<KeyedRows<K, R>> {
     #[inline(always)]
     fn push(&mut self, (key, rest): <(K, R) as Kind>::View<'_>, near: &[u8]) -> Flow {
-        let key = K::probe(key, near);
-        self.owning::<K>(key).push(key, rest);
+        match K::probe_short(key, near) {
+            Some(key) => self.owning::<K>(key).push(key, rest),
+            None => self.push_long(key, rest),
+        }
         Ok(())
+    }
+}
+
+impl<K: KeyKind, R: Kind> Outbox<KeyedRows<K, R>> {
+    #[inline(never)]
+    fn push_long(&mut self, key: K::View<'_>, rest: R::View<'_>) {
+        let key = K::probe(key, &[]);
+        self.owning::<K>(key).push(key, rest);
     }
 }
 

@@ -17,6 +17,11 @@ pub trait KeyKind: Kind {
 
     /// `near` is a buffer that text in `view` may be part of, which makes it quicker to read.
     fn probe<'a>(view: Self::View<'a>, near: &[u8]) -> Self::Probe<'a>;
+    /// The same, if it is short. A loop that goes on with only these has no code for long text in it.
+    #[inline(always)]
+    fn probe_short<'a>(view: Self::View<'a>, near: &[u8]) -> Option<Self::Probe<'a>> {
+        Some(Self::probe(view, near)).filter(|&probe| Self::is_short(probe))
+    }
     fn hash(probe: Self::Probe<'_>, mixer: &mut Mixer);
     /// Whether the key has no long text. Tables have a quicker loop for such keys.
     #[inline(always)]

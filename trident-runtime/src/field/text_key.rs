@@ -84,12 +84,16 @@ impl KeyKind for Text {
         // If the text lies inside `near`, 16 bytes can be read there whatever its length, which saves the
         // branch on the length: in natural text the processor guesses that one wrong every other word.
         let offset = text.as_ptr().addr().wrapping_sub(near.as_ptr().addr());
-        let bytes = if offset < near.len().saturating_sub(15) {
-            u128::from_le_bytes(*near[offset..].first_chunk().expect("16 bytes are left")) & MASKS[text.len()]
-        } else {
-            little_endian(text.as_bytes())
+        let window = near.get(offset..offset.wrapping_add(16)).and_then(<[u8]>::as_array);
+        let (low, high) = match window {
+            Some(window) => {
+                let ((low, high), masks) = (Packed(*window).halves(), MASKS[text.len()]);
+                (low & masks as u64, high & (masks >> 64) as u64)
+            }
+            None => Packed(little_endian(text.as_bytes()).to_le_bytes()).halves(),
         };
-        TextProbe { low: bytes as u64, high: (bytes >> 64) as u64 | (text.len() as u64) << 56, long: "" }
+        // Clearing the top byte, which is clear already, shows the compiler that this key is short.
+        TextProbe { low, high: high & !LONG | (text.len() as u64) << 56, long: "" }
     }
 
     #[inline(always)]

@@ -9,14 +9,14 @@ use crate::driver::part::{Part, Step, TaskPart};
 use crate::exchange::{Mailbox, Outbox, Outlet, Parcel, Route};
 use crate::fault::{Flow, within};
 use crate::field::{KeyKind, Kind};
-use crate::table::{Accumulators, BLOCK, KeyedRows, Table, Watched};
+use crate::table::{Accumulators, KeyedRows, Table, Watched};
 
 /// With fewer keys than this, combining is cheap enough not to be questioned.
 const FIRST_REVIEW: usize = 1 << 16;
 /// After combining has not paid, rows go as they are for this many batches.
-const BATCHES_OFF: u32 = 32;
-/// A table of more keys than this is slow enough for rows to be looked up in blocks.
-const NEAREST_CACHE_KEYS: usize = 1 << 12;
+const BATCHES_OFF: u32 = 64;
+/// From this many keys on, they are worth keeping from batch to batch.
+const FEW_KEYS: usize = 1 << 12;
 
 /// Accumulators, and then the rows that came after combining was given up.
 pub struct Partials<K: KeyKind, A: Agg> {
@@ -83,10 +83,10 @@ impl<K: KeyKind, A: Agg> Part for Gather<K, A> {
         Ok(Combining {
             agg: self.agg.clone(),
             outbox: Outbox::new(self.mailbox.clone(), 0),
-            mode: Mode::Direct,
+            mode: Mode::FewKeys,
             keys: Watched::new(Table::default()),
-            staged: KeyedRows::default(),
-            rows: 0,
+            repeats: 0,
+            batches_off: 0,
             holds: self.patient && A::COMMUTES,
         })
     }
@@ -94,13 +94,12 @@ impl<K: KeyKind, A: Agg> Part for Gather<K, A> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
-    /// Each row goes into the table at once. Sending the accumulators empties it.
-    Direct,
-    /// Rows go into the table a block at a time. Keys stay for the next batch, since adding one costs more
-    /// than finding it; marks tell which have had a row.
-    Staged,
-    /// The table is empty, and rows are sent as they are for this many more batches.
-    Off(u32),
+    /// Sending the accumulators empties the table.
+    FewKeys,
+    /// Keys stay for the next batch, since adding one costs more than finding it. Marks tell which have had a row.
+    ManyKeys,
+    /// The table is empty, and rows are sent as they are.
+    Off,
 }
 
 /// One sending task's side of a [`Gather`].
@@ -109,37 +108,36 @@ pub struct Combining<K: KeyKind, A: Agg> {
     outbox: Outbox<Partials<K, A>>,
     mode: Mode,
     keys: Watched<K, A::Acc>,
-    staged: KeyedRows<K, A::In>,
-    /// The rows that have been staged since accumulators were last sent.
-    rows: usize,
+    /// With many keys, the rows that found theirs since accumulators were last sent.
+    repeats: usize,
+    /// How many more batches the mode stays off.
+    batches_off: u32,
     holds: bool,
 }
 
 impl<K: KeyKind, A: Agg> Combining<K, A> {
+    /// Takes any row: also one with a new or a long key.
+    #[cold]
     #[inline(never)]
-    fn add_new(&mut self, key: K::Probe<'_>, row: <A::In as Kind>::View<'_>) -> Flow {
-        let mut acc = self.agg.start();
-        self.agg.add(&mut acc, row)?;
-        self.keys.table.insert(key, acc);
-        if self.keys.table.len() > NEAREST_CACHE_KEYS {
-            self.keys.table.in_order().for_each(|bucket| self.keys.marks.mark(bucket));
-            self.mode = Mode::Staged;
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn add_staged(&mut self) -> Flow {
-        let (agg, before) = (&*self.agg, self.keys.table.len());
-        self.keys.each_row(&self.staged, || agg.start(), |_, row, acc| agg.add(acc, row))?;
-        self.rows += self.staged.len();
-        self.staged.clear();
-        // Each key costs about as much as a row sent on its own, and a table out of the cache costs more.
+    fn push_slowly(&mut self, key: K::View<'_>, row: <A::In as Kind>::View<'_>) -> Flow {
+        let (agg, key, before) = (&*self.agg, K::probe(key, &[]), self.keys.table.len());
+        let acc = match self.mode {
+            Mode::FewKeys if A::MERGES => self.keys.table.entry(key, || agg.start()),
+            Mode::ManyKeys if A::MERGES => self.keys.entry(key, || agg.start()),
+            _ => return Ok(self.outbox.owning::<K>(key).rows.push(key, row)),
+        };
+        agg.add(acc, row)?;
         let keys = self.keys.table.len();
-        let has_doubled = keys >= FIRST_REVIEW && keys.leading_zeros() < before.leading_zeros();
-        if has_doubled && self.rows / keys <= keys / FIRST_REVIEW {
+        if keys == before {
+            self.repeats += 1;
+        } else if keys == FEW_KEYS && self.mode == Mode::FewKeys {
+            self.keys.table.in_order().for_each(|bucket| self.keys.marks.mark(bucket));
+            self.mode = Mode::ManyKeys;
+        } else if keys >= FIRST_REVIEW && keys.is_power_of_two() && self.repeats / keys < keys / FIRST_REVIEW
+        {
+            // Each key costs about as much as a row sent on its own, and a larger table costs more.
             self.pack();
-            (self.mode, self.keys.table) = (Mode::Off(BATCHES_OFF), Table::default());
+            (self.mode, self.batches_off, self.keys.table) = (Mode::Off, BATCHES_OFF, Table::default());
         }
         Ok(())
     }
@@ -148,7 +146,7 @@ impl<K: KeyKind, A: Agg> Combining<K, A> {
     fn pack(&mut self) {
         let (Watched { table, marks }, mut sent) = (&mut self.keys, 0);
         table.for_each(|bucket, key, acc| {
-            if self.mode == Mode::Direct || marks.unmark(bucket) {
+            if self.mode == Mode::FewKeys || marks.unmark(bucket) {
                 let parcel = self.outbox.owning::<K>(key.probe());
                 parcel.keys.push(key.probe(), ());
                 parcel.accs.push(std::mem::replace(acc, self.agg.start()));
@@ -156,49 +154,42 @@ impl<K: KeyKind, A: Agg> Combining<K, A> {
             }
         });
         marks.clear();
-        if self.mode == Mode::Direct || sent * 2 < table.len() {
+        if self.mode == Mode::FewKeys || sent * 2 < table.len() {
             table.clear();
-            self.mode = Mode::Direct;
+            self.mode = Mode::FewKeys;
         }
-        self.rows = 0;
+        self.repeats = 0;
     }
 }
 
 impl<K: KeyKind, A: Agg> Outlet<(K, A::In)> for Combining<K, A> {
     #[inline(always)]
     fn push(&mut self, (key, row): <(K, A::In) as Kind>::View<'_>, near: &[u8]) -> Flow {
-        let key = K::probe(key, near);
-        match self.mode {
-            Mode::Direct if A::MERGES => {
-                let Some(acc) = self.keys.table.get_mut(key) else {
-                    std::hint::cold_path();
-                    return self.add_new(key, row);
-                };
-                self.agg.add(acc, row)
-            }
-            Mode::Staged if A::MERGES => {
-                self.staged.push(key, row);
-                if self.staged.len() == BLOCK { self.add_staged() } else { Ok(()) }
-            }
-            _ => Ok(self.outbox.owning::<K>(key).rows.push(key, row)),
+        let Some(probe) = K::probe_short(key, near) else { return self.push_slowly(key, row) };
+        let acc = match self.mode {
+            Mode::FewKeys if A::MERGES => self.keys.table.get_mut(probe),
+            Mode::ManyKeys if A::MERGES => self.keys.table.find(probe).map(|bucket| {
+                self.repeats += 1;
+                self.keys.touch(bucket)
+            }),
+            _ => return Ok(self.outbox.owning::<K>(probe).rows.push(probe, row)),
+        };
+        match acc {
+            Some(acc) => self.agg.add(acc, row),
+            None => self.push_slowly(key, row),
         }
     }
 }
 
 impl<K: KeyKind, A: Agg> TaskPart for Combining<K, A> {
     fn flush(&mut self, step: &Step<'_>) -> Flow {
-        within(self.outbox.mailbox.place.op, || {
-            if !self.staged.is_empty() {
-                self.add_staged()?;
-            }
-            if step.ending || !self.holds {
-                step.run.batch_scale.note_keys(step.context.batch, self.keys.table.len());
-                self.pack();
-            }
-            Ok(())
-        })?;
-        if let Mode::Off(batches) = self.mode {
-            self.mode = if batches > 1 { Mode::Off(batches - 1) } else { Mode::Direct };
+        if step.ending || !self.holds {
+            step.run.batch_scale.note_keys(step.context.batch, self.keys.table.len());
+            within(self.outbox.mailbox.place.op, || Ok(self.pack()))?;
+        }
+        self.batches_off = self.batches_off.saturating_sub(1);
+        if self.mode == Mode::Off && self.batches_off == 0 {
+            self.mode = Mode::FewKeys;
         }
         self.outbox.flush(step)
     }

@@ -5,7 +5,7 @@ use crate::fault::Flow;
 use crate::field::{KeyKind, Kind};
 
 /// How many rows are looked up before the first of them is used.
-pub(crate) const BLOCK: usize = 256;
+const BLOCK: usize = 256;
 const MISSING: u32 = u32::MAX;
 
 /// A table of more bytes than this is in no cache that is quick enough to wait for.

@@ -13,7 +13,7 @@ use std::convert::Infallible;
 
 use hashbrown::HashTable;
 
-pub(crate) use self::accumulators::{Accumulators, BLOCK};
+pub(crate) use self::accumulators::Accumulators;
 pub(crate) use self::agenda::Agenda;
 pub use self::entries::{Entries, StoredKey};
 pub use self::keyed_rows::KeyedRows;
