@@ -120,3 +120,9 @@ fn the_docs_quote_real_errors() {
         }
     }
 }
+
+#[test]
+fn the_readme_shows_a_real_error() {
+    let error = &snapshots()["misspelt_field"];
+    assert!(include_str!("../README.md").contains(&format!("```text\n{error}```")));
+}

@@ -190,3 +190,58 @@ fn a_key_may_be_optional_on_one_side_only() {
     .succeeds();
     out.assert_any_order("(Some(1),Some('a'),Some('x')) (None,Some('b'),None) (Some(2),None,Some('y'))");
 }
+
+#[test]
+fn a_live_spout_cannot_be_joined_per_batch_with_fixed_batches() {
+    let feeder = Feeder::<u32>::new();
+    let error = trident! {
+        spout a(k: u32) = &feeder;
+        spout b(k: u32) = FixedBatch::new(1, [1, 2]);
+        a.join(b, k).debug();
+    }
+    .fails();
+    assert!(error.to_string().contains("live spout"), "{error}");
+}
+
+#[test]
+fn the_batches_of_a_lookup_table_are_none_of_the_streams() {
+    let mut counts = Vec::new();
+    trident! {
+        spout orders(item: u32) = FixedBatch::new(2, [1, 2, 3]);
+        spout prices(item: u32, price: u32) = FixedBatch::new(1, [(1, 10), (2, 20), (3, 30)]);
+        orders.lookup(prices, item).aggregate(total = Sum(price)).sink(&mut counts);
+    }
+    .succeeds();
+    assert_eq!(counts, [30, 30]);
+}
+
+#[test]
+fn a_stream_ends_while_its_lookup_table_is_still_live() {
+    let (_deadline, prices) = (deadline(), Inbox::new());
+    prices.send((1, 10)).unwrap();
+    let (sender, totals) = crossbeam_channel::unbounded();
+    let _running = trident! {
+        spout orders(item: u32) = iter([1, 1, 2]);
+        spout prices(item: u32, price: u32) = &prices;
+        orders.lookup(prices, item).whole_input().aggregate(total = Sum(price)).sink(sender);
+    }
+    .spawn()
+    .unwrap();
+    assert_eq!(totals.recv(), Ok(20));
+}
+
+#[test]
+fn within_pairs_the_rows_of_one_key_in_any_order() {
+    let mut times: Vec<i64> = (0..3_000).collect();
+    fastrand::Rng::with_seed(5).shuffle(&mut times);
+    let pairs = State::new("pairs");
+    trident! {
+        spout events(ms: i64) = FixedBatch::new(700, times);
+        let (timed, _) = events.map((key, at) = |ms| (0u8, Millis(ms))).event_time(at, Duration::MAX);
+        let others = timed.project(key);
+        timed.join(others, key).within(Duration::from_millis(2)).persistent_aggregate(&pairs, n = Count());
+    }
+    .succeeds();
+    // Each row pairs with itself and two on each side, but for those at the two ends.
+    assert_eq!(pairs.get(()), Some(3_000 * 5 - 2 * (2 + 1)));
+}

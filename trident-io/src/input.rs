@@ -28,6 +28,8 @@ pub(crate) enum Filled {
     /// Nothing more is at hand.
     Drained,
     Ended,
+    /// The run is stopping, and everything that had been taken from the stream is in.
+    Stopped,
 }
 
 impl Input {
@@ -56,6 +58,14 @@ impl Input {
                 buffer.reserve(wanted);
                 let read = file.take(wanted as u64).read_to_end(buffer)?;
                 Ok(if read < wanted { Filled::Ended } else { Filled::Full })
+            }
+            Self::Stream(_) if reading.is_stopping() => Ok(Filled::Stopped),
+            Self::Pieces(pieces) if reading.is_stopping() => {
+                for piece in pieces.try_iter().take(PIECES_AHEAD + 1) {
+                    buffer.extend_from_slice(&piece?);
+                }
+                let has_ended = matches!(pieces.try_recv(), Err(TryRecvError::Disconnected));
+                Ok(if has_ended { Filled::Ended } else { Filled::Stopped })
             }
             Self::Stream(stream) => {
                 *self = Self::Pieces(read_in_background(std::mem::replace(stream, Box::new(io::empty())))?);

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use memchr::{memchr, memchr_iter, memrchr};
 use trident_runtime::source::{BadRecord, Block, IntoSpout, Manner, Read, Reading, Records, Share, Source};
@@ -93,11 +94,11 @@ impl Lines {
                 let (name, line, limit) = (&self.name, self.lines_read + 1, LONGEST_LINE >> 20);
                 return Err(format!("{name}, line {line}: the line is longer than {limit} MiB").into());
             }
-            self.ended = filled == Filled::Ended;
+            self.ended = matches!(filled, Filled::Ended | Filled::Stopped);
             match memrchr(b'\n', &bytes[before..]) {
-                _ if self.ended => return Ok(bytes.len()),
+                _ if filled == Filled::Ended => return Ok(bytes.len()),
                 Some(last) => return Ok(before + last + 1),
-                None if filled == Filled::Drained => return Ok(0),
+                None if filled != Filled::Full => return Ok(0),
                 None => {}
             }
         }
@@ -109,7 +110,10 @@ impl Source for Lines {
     type Block = LineBlock;
 
     fn manner(&self) -> Manner {
-        Manner { live: self.input.may_block(), ..Manner::default() }
+        let live = self.input.may_block();
+        // A pipe's writer may need a moment for its next bytes.
+        let backlog_pause = if live { Duration::from_secs(1) } else { Duration::ZERO };
+        Manner { live, drains: live, backlog_pause, ..Manner::default() }
     }
 
     fn read(&mut self, block: &mut LineBlock, reading: &Reading<'_, str>) -> Result<Read, BoxError> {

@@ -3,11 +3,11 @@
 //! Every operation that gathers rows is the *head* of a stage; the row operations after it form a tree, which
 //! becomes one loop. An edge carries only the fields that are read after it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::check::WIDEST_TUPLE;
 use crate::pipeline::{
-    Aggregator, FieldId, InWindow, Join, Kind, Node, NodeId, Pipeline, Routing, Selection, Tip, Use,
+    Aggregator, FieldId, InWindow, Join, Kind, Node, NodeId, Pairing, Pipeline, Routing, Selection, Tip, Use,
 };
 
 pub struct Plan {
@@ -31,8 +31,16 @@ impl Plan {
 
 pub struct Stage {
     pub head: NodeId,
-    pub upstream: Vec<usize>,
+    pub upstream: BTreeMap<usize, Tie>,
     pub branches: Branches,
+}
+
+/// Why a stage waits for another. The runtime's type of this name says what follows from each.
+#[derive(Clone, Copy, Debug)]
+pub enum Tie {
+    Rows,
+    Time,
+    Table,
 }
 
 /// What is done with a node's two output streams.
@@ -104,22 +112,16 @@ pub fn plan(pipeline: &Pipeline) -> Plan {
     let (spouts, others): (Vec<_>, Vec<_>) =
         nodes.iter().enumerate().partition(|(_, node)| node.inputs.is_empty());
     for (id, node) in spouts.into_iter().chain(others) {
-        let upstream = node.inputs.iter().map(|tip| stage_of[tip.node]).collect::<Option<BTreeSet<usize>>>();
-        let Some(mut upstream) = upstream.filter(|_| !matches!(node.kind, Kind::Missing)) else { continue };
-        for timeline in node.kind.timeline().into_iter().flat_map(|id| pipeline.timelines_with(id)) {
-            upstream.extend(plan.stages_of(&timeline.spouts));
-        }
+        let inputs = node.inputs.iter().map(|tip| stage_of[tip.node]).collect::<Option<Vec<usize>>>();
+        let Some(inputs) = inputs.filter(|_| !matches!(node.kind, Kind::Missing)) else { continue };
         node.inputs.iter().enumerate().for_each(|(input, tip)| readers[tip.node].push((*tip, id, input)));
         match node.kind {
-            Kind::Row(_) => stage_of[id] = upstream.first().copied(),
+            Kind::Row(_) => stage_of[id] = inputs.first().copied(),
             Kind::ForEach(_) | Kind::Sink { .. } => plan.effects.push(id),
             _ => {
                 stage_of[id] = Some(plan.stages.len());
-                plan.stages.push(Stage {
-                    head: id,
-                    upstream: upstream.into_iter().collect(),
-                    branches: Branches::default(),
-                });
+                let upstream = ties(pipeline, &plan, &node.kind, &inputs);
+                plan.stages.push(Stage { head: id, upstream, branches: Branches::default() });
             }
         }
     }
@@ -127,6 +129,17 @@ pub fn plan(pipeline: &Pipeline) -> Plan {
         stage.branches = branches(nodes, &readers, stage.head);
     }
     plan
+}
+
+/// The stages that a head with these inputs waits for, each by its closest tie.
+fn ties(pipeline: &Pipeline, plan: &Plan, kind: &Kind, inputs: &[usize]) -> BTreeMap<usize, Tie> {
+    let is_lookup = matches!(kind, Kind::Join(Join { pairing: Pairing::Lookup, .. }));
+    let (streams, tables) = inputs.split_at(inputs.len() - usize::from(is_lookup));
+    let timelines = kind.timeline().into_iter().flat_map(|id| pipeline.timelines_with(id));
+    let times =
+        timelines.flat_map(|timeline| plan.stages_of(&timeline.spouts)).map(|stage| (stage, Tie::Time));
+    let tables = tables.iter().map(|&stage| (stage, Tie::Table));
+    tables.chain(times).chain(streams.iter().map(|&stage| (stage, Tie::Rows))).collect()
 }
 
 fn branches(nodes: &[Node], readers: &[Vec<(Tip, NodeId, usize)>], node: NodeId) -> Branches {

@@ -65,6 +65,7 @@ pub mod __private {
     pub use crate::aggregate::{Best, Distinct, Sort, Take, fold};
     pub use crate::checks::*;
     pub use crate::driver::graph::{Graph, Layout, Place, stage_body};
+    pub use crate::driver::schedule::Tie;
     pub use crate::error::BoxError;
     pub use crate::exchange::{Port, Route, Rows, send, send_to};
     pub use crate::fault::{Blame, Fault};

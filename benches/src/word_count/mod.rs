@@ -32,6 +32,7 @@ fn contenders() -> Vec<Contender<Path, WordCount>> {
         Contender::tuned(Engine::Hand, hand::tuned),
         Contender::plain(Engine::Trident, trident::with_closure).note("split_ascii_whitespace"),
         Contender::plain(Engine::Trident, trident::with_words).note("words"),
+        Contender::plain(Engine::Trident, trident::at_the_end).note("words, whole_input"),
     ]
 }
 

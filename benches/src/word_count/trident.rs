@@ -31,3 +31,16 @@ pub fn with_words(path: &'static Path, workers: usize) -> impl Iterator<Item = W
     .expect("the topology runs");
     rows_of(counts)
 }
+
+/// The peers' job: one answer, when the input has ended. The other two can be read after every batch.
+pub fn at_the_end(path: &'static Path, workers: usize) -> Vec<WordCount> {
+    let mut counts = Vec::new();
+    trident! {
+        spout lines(line: String) = Lines::open(path).expect("the corpus opens");
+        lines.each(word = words(line)).whole_input().group_by(word).aggregate(count = Count()).sink(&mut counts);
+    }
+    .parallelism(workers)
+    .run()
+    .expect("the topology runs");
+    counts
+}

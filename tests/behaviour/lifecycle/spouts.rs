@@ -208,3 +208,21 @@ fn a_spout_hears_an_ack_after_each_commit_and_none_for_a_failed_batch() {
     assert!(handle.wait().unwrap_err().is_panic());
     assert_eq!(Vec::from_iter(events), ["close"]);
 }
+
+#[test]
+fn an_endless_iterator_that_blocks_after_a_burst_holds_no_row_back() {
+    let _deadline = deadline();
+    let (feed, fed) = crossbeam_channel::unbounded();
+    let (sender, rows) = crossbeam_channel::unbounded();
+    (0..5_000).for_each(|n| feed.send(n).unwrap());
+    let handle = trident! {
+        spout numbers(n: u32) = iter(std::iter::repeat_with(move || fed.recv().unwrap_or(0)));
+        numbers.sink(sender);
+    }
+    .spawn()
+    .unwrap();
+    assert!(rows.iter().take(5_000).eq(0..5_000));
+    handle.stop();
+    drop(feed);
+    handle.wait().unwrap();
+}

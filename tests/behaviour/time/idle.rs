@@ -103,3 +103,24 @@ fn time_can_follow_the_clock_while_all_are_silent() {
     rig.feed(1, &[1_009, 1_010]);
     assert_eq!(news(&rig.late), [Millis(1_009)]);
 }
+
+#[test]
+fn rows_that_are_dropped_before_event_time_break_no_silence() {
+    let (_deadline, clock, feeders) =
+        (deadline(), ManualClock::new(second(1)), [Feeder::new(), Feeder::new()]);
+    let (sender, counts) = crossbeam_channel::unbounded();
+    let _running = trident! {
+        spout events(at: Option<Millis>) = partitions(&feeders);
+        let (timely, _) = events.flat_map(at = |at| at).event_time(at, Duration::ZERO);
+        timely.tumbling_window(ms(10)).aggregate(n = Count()).project(n).sink(sender);
+    }
+    .clock(&clock)
+    .spawn()
+    .unwrap();
+    feeders[0].feed([Some(Millis(1)), Some(Millis(15))]).unwrap();
+    clock.advance(seconds(9));
+    feeders[1].feed([None]).unwrap();
+    assert_eq!(news(&counts), []);
+    clock.advance(seconds(1));
+    assert_eq!(news(&counts), [1]);
+}

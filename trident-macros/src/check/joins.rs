@@ -32,7 +32,9 @@ impl Checker<'_> {
 
         let spouts = [stream.spouts.clone(), other.spouts.clone()];
         let pairing = self.pairing(stream, &other, step)?;
-        stream.spouts = [&spouts[0][..], &spouts[1]].concat();
+        if !matches!(pairing, Pairing::Lookup) {
+            stream.spouts.extend(&spouts[1]);
+        }
         // Pairs of windows and of `within` get a time of their own. Others keep that of their left row.
         let times = stream
             .time

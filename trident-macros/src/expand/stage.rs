@@ -10,7 +10,7 @@ use super::head::Head;
 use super::names::{self, as_if_written, code, pairs};
 use super::Printer;
 use crate::pipeline::{Action, Closure, FieldId, Kind, NodeId, Routing, Row};
-use crate::plan::{Branches, Stage, Step};
+use crate::plan::{Branches, Stage, Step, Tie};
 
 /// The parts of a stage besides its head.
 #[derive(Default)]
@@ -25,7 +25,12 @@ struct Parts {
 impl Printer<'_> {
     /// Returns the stage's definition, and the statement that adds it to the graph.
     pub(super) fn stage(&self, stage: &Stage) -> (TokenStream, TokenStream) {
-        let (node, upstream) = (stage.head, &stage.upstream);
+        let node = stage.head;
+        let upstream = stage.upstream.iter().map(|(before, tie)| match tie {
+            Tie::Rows => code!((#before, __trident::Tie::Rows)),
+            Tie::Time => code!((#before, __trident::Tie::Time)),
+            Tie::Table => code!((#before, __trident::Tie::Table)),
+        });
         let mut parts = Parts::default();
         self.gather_parts(&stage.branches, &mut parts);
         let (declarations, values, patterns) =

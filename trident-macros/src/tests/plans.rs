@@ -46,7 +46,9 @@ fn stages(source: &str) -> Vec<String> {
     let describer = Describer(&pipeline, &plan);
     plan.stages
         .iter()
-        .map(|it| format!("{:?}: {}", it.upstream, describer.tree(it.head, &it.branches)))
+        .map(|it| {
+            format!("{:?}: {}", it.upstream.keys().collect::<Vec<_>>(), describer.tree(it.head, &it.branches))
+        })
         .collect()
 }
 

@@ -10,7 +10,7 @@ use super::control::Run;
 use super::keeper::Keeper;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
 use super::readers::{ReaderState, Readers};
-use super::schedule::{Failure, Schedule, StageShape};
+use super::schedule::{Failure, Schedule, StageShape, Tie};
 use super::threads::{self, Reader};
 use crate::context::Context;
 use crate::error::{Error, Operation, Result};
@@ -121,7 +121,7 @@ impl<'a> Graph<'a> {
     pub fn stage<P: Part<Task: 'a> + 'a>(
         &mut self,
         place: Place,
-        upstream: &[usize],
+        upstream: &[(usize, Tie)],
         rotates: bool,
         mut parts: P,
         body: &'a (impl Fn(&mut P::Task, &Step<'_>) -> Flow + Sync),
@@ -139,7 +139,7 @@ impl<'a> Graph<'a> {
         body: impl FnMut(&mut P::Task, &Step<'_>) -> Flow + Send + 'a,
     ) {
         let mut body = Some(body);
-        let upstream = (0..self.shapes.len()).collect();
+        let upstream = (0..self.shapes.len()).map(|stage| (stage, Tie::Rows)).collect();
         self.add(Place { op: 0, tasks: 1 }, upstream, false, Hooks::default(), &mut |step| {
             Ok(Box::new(Assembled {
                 parts: parts.open(step)?,
@@ -159,14 +159,14 @@ impl<'a> Graph<'a> {
     fn add(
         &mut self,
         place: Place,
-        upstream: Vec<usize>,
+        upstream: Vec<(usize, Tie)>,
         rotates: bool,
         hooks: Hooks<'a>,
         open: Opener<'_, 'a>,
     ) {
         let stage = self.shapes.len();
         let endless = hooks.readers.iter().any(|reader| reader.manner().endless)
-            || upstream.iter().any(|&before| self.endless[before]);
+            || upstream.iter().any(|&(before, tie)| tie != Tie::Table && self.endless[before]);
         if let (true, Some(op)) = (endless, hooks.awaits_end) {
             let reason = "it waits for the end of the input, but a spout before it never ends; use a window";
             self.fault.get_or_insert(Fault::new(reason).within(op));
@@ -174,10 +174,12 @@ impl<'a> Graph<'a> {
         if let Some((left, right)) = hooks.pairs_batches {
             let is_live =
                 |stage: &usize| self.readers.iter().any(|(of, reader)| of == stage && reader.manner().live);
-            let has_own_live =
-                |own: &[usize], other: &[usize]| own.iter().any(|it| is_live(it) && !other.contains(it));
-            if has_own_live(left, right) && has_own_live(right, left) {
-                let reason = "both sides have a live spout, whose batches need not meet; join in a window, `within` a time, or by `lookup`";
+            let own = |side: &[usize], other: &[usize]| -> Vec<usize> {
+                side.iter().copied().filter(|it| !other.contains(it)).collect()
+            };
+            let sides = [own(left, right), own(right, left)];
+            if sides.iter().all(|own| !own.is_empty()) && sides.iter().flatten().any(is_live) {
+                let reason = "one side has a live spout, whose batches need not meet the other's; join in a window, `within` a time, or by `lookup`";
                 self.fault.get_or_insert(Fault::new(reason).within(place.op));
             }
         }
@@ -222,8 +224,7 @@ impl<'a> Graph<'a> {
         let (mut failure, batches) = match fault {
             Some(fault) => (Some(Failure::outside_batches(fault)), 0),
             None => {
-                let states =
-                    readers.iter().map(|(stage, reader)| ReaderState::new(*stage, reader.manner(), now));
+                let states = readers.iter().map(|(stage, reader)| ReaderState::new(*stage, reader.manner()));
                 let mut states: Vec<_> = states.collect();
                 order_lookups(&mut states, &lookups);
                 let settings = &layout.launch.settings;

@@ -11,14 +11,13 @@ use crate::time::Nanos;
 pub(crate) enum Silence {
     /// It has, or may have.
     No,
-    /// It is caught up, and gave its last rows at this time on the clock.
-    Since(Nanos),
+    CaughtUp,
     Ended,
 }
 
 /// Called under the schedule's lock. `silences` has an item for each reader.
 pub(crate) trait Keeper: Send + Sync {
-    fn start(&self, _stage_of_reader: &[usize]) {}
+    fn start(&self, _now: Nanos, _stage_of_reader: &[usize]) {}
 
     /// The next batch is cut.
     fn begin(&self, _now: Nanos, _silences: &[Silence]) {}

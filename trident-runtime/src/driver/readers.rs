@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use super::keeper::{Keeper, Silence};
 use crate::spout::source::Manner;
-use crate::time::Nanos;
 
 /// A partition that is behind in time holds others up only while it has rows, or had some this recently.
 const BACKLOG_GRACE: Duration = Duration::from_millis(100);
@@ -48,8 +47,6 @@ pub(crate) struct ReaderState<'a> {
     unacked: usize,
     /// Whether it was last told to wait.
     waiting: bool,
-    /// The clock at its last block.
-    last_spoke: Nanos,
     /// Its blocks since it was last idle. A live source with several in a row is working off a backlog.
     streak: usize,
     /// Whether a batch has been committed since its last order, which may end its pause.
@@ -57,7 +54,7 @@ pub(crate) struct ReaderState<'a> {
 }
 
 impl ReaderState<'_> {
-    pub fn new(stage: usize, manner: Manner, now: Nanos) -> Self {
+    pub fn new(stage: usize, manner: Manner) -> Self {
         let (supply, tables) = (Supply::Reading, Vec::new());
         Self {
             stage,
@@ -67,7 +64,6 @@ impl ReaderState<'_> {
             uncommitted: 0,
             unacked: 0,
             waiting: false,
-            last_spoke: now,
             streak: 0,
             has_news: false,
         }
@@ -194,7 +190,7 @@ impl<'a> Readers<'a> {
     }
 
     /// Delivers the blocks that go into the batch `id`, and returns their readers.
-    pub fn take_offers(&mut self, id: u64, now: Nanos) -> Vec<usize> {
+    pub fn take_offers(&mut self, id: u64) -> Vec<usize> {
         self.release_from_tables();
         // Spouts that are not live go in step, so that batch n holds the nth batch of each.
         let in_step =
@@ -206,7 +202,7 @@ impl<'a> Readers<'a> {
             reader.supply = match std::mem::replace(&mut reader.supply, Supply::Reading) {
                 Supply::Offered(deliver) => {
                     deliver(id);
-                    (reader.uncommitted, reader.last_spoke) = (reader.uncommitted + 1, now);
+                    reader.uncommitted += 1;
                     taken.push(index);
                     Supply::Reading
                 }
@@ -228,7 +224,7 @@ impl<'a> Readers<'a> {
 
     pub fn silences(&self) -> Vec<Silence> {
         let silence = |reader: &ReaderState<'_>| match reader.supply {
-            Supply::Idle(_) => Silence::Since(reader.last_spoke),
+            Supply::Idle(_) => Silence::CaughtUp,
             Supply::Ended => Silence::Ended,
             _ => Silence::No,
         };

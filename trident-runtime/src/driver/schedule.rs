@@ -17,10 +17,21 @@ use crate::fault::Fault;
 use crate::time::Nanos;
 use crate::time::clock::Clock;
 
+/// Why a stage waits for an earlier one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tie {
+    /// That one brings its rows: its batches and its end are this stage's too.
+    Rows,
+    /// They share their time, so this stage does not end before that one.
+    Time,
+    /// That one brings a lookup's table, which makes no batch here and need not end.
+    Table,
+}
+
 pub(crate) struct StageShape {
     pub place: Place,
     /// Earlier stages; none for a spout's.
-    pub upstream: Vec<usize>,
+    pub upstream: Vec<(usize, Tie)>,
     pub rotates: bool,
     /// Whether the end of its input needs a batch.
     pub acts_at_end: bool,
@@ -99,16 +110,16 @@ impl<'a> Schedule<'a> {
         shapes: Vec<StageShape>,
         readers: Readers<'a>,
         keepers: Vec<Arc<dyn Keeper>>,
-        clock: Clock,
+        mut clock: Clock,
         max_pending: usize,
     ) -> Self {
         let mut stages: Vec<StageState> = Vec::new();
         for (stage, shape) in shapes.into_iter().enumerate() {
-            shape.upstream.iter().for_each(|&before| stages[before].downstream.push(stage));
+            shape.upstream.iter().for_each(|&(before, _)| stages[before].downstream.push(stage));
             let finished = vec![0; shape.place.tasks];
             stages.push(StageState { shape, downstream: Vec::new(), finished, ended: false });
         }
-        keepers.iter().for_each(|keeper| keeper.start(&readers.stages()));
+        keepers.iter().for_each(|keeper| keeper.start(clock.now(), &readers.stages()));
         let mut schedule = Self {
             stages,
             readers,
@@ -202,7 +213,7 @@ impl<'a> Schedule<'a> {
             return;
         }
         let (id, now) = (self.next_batch(), if self.keeps_time() { self.clock.now() } else { 0 });
-        let readers = self.readers.take_offers(id, now);
+        let readers = self.readers.take_offers(id);
         let mut active = vec![false; self.stages.len()];
         let mut ended = vec![true; self.stages.len()];
         readers.iter().for_each(|&reader| active[self.readers.stage_of(reader)] = true);
@@ -212,8 +223,8 @@ impl<'a> Schedule<'a> {
         let mut stages = Vec::with_capacity(self.stages.len());
         for (index, stage) in self.stages.iter_mut().enumerate() {
             let upstream = &stage.shape.upstream;
-            active[index] |= upstream.iter().any(|&before| active[before]);
-            ended[index] &= upstream.iter().all(|&before| ended[before]);
+            active[index] |= upstream.iter().any(|&(before, tie)| tie == Tie::Rows && active[before]);
+            ended[index] &= upstream.iter().all(|&(before, tie)| tie == Tie::Table || ended[before]);
             let ending = ended[index] && !stage.ended;
             stage.ended = ended[index];
             is_needed |= ending && stage.shape.acts_at_end;

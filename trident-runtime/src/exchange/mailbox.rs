@@ -84,17 +84,20 @@ pub struct Mailbox<P> {
     pub(crate) place: Place,
     pub(crate) route: Route,
     inboxes: Vec<Mutex<BTreeMap<Postmark, Arc<P>>>>,
-    spare: Mutex<Vec<P>>,
+    /// Emptied parcels, by the task that read them alone: they are still in its core's cache, and writing to
+    /// what another core holds is slow. Those that several tasks read count as task 0's.
+    spare: Vec<Mutex<Vec<P>>>,
 }
 
 impl<P: Parcel> Mailbox<P> {
     pub(crate) fn new(place: Place, route: Route) -> Arc<Self> {
         let inboxes = (0..place.tasks).map(|_| Mutex::default()).collect();
-        Arc::new(Self { place, route, inboxes, spare: Mutex::default() })
+        Arc::new(Self { place, route, inboxes, spare: (0..place.tasks).map(|_| Mutex::default()).collect() })
     }
 
-    pub(crate) fn fresh(&self) -> P {
-        lock(&self.spare).pop().unwrap_or_default()
+    /// An empty parcel for rows that `task` will read.
+    pub(crate) fn fresh(&self, task: usize) -> P {
+        lock(&self.spare[task]).pop().unwrap_or_default()
     }
 
     /// The tasks that get the parcel with this index from the sender that runs `step`.
@@ -129,15 +132,16 @@ impl<P: Parcel> Mailbox<P> {
     }
 
     /// Keeps the parcel's buffers, if no other task still reads it.
-    pub(crate) fn recycle(&self, parcel: Arc<P>) {
+    pub(crate) fn recycle(&self, step: &Step<'_>, parcel: Arc<P>) {
         if let Some(parcel) = Arc::into_inner(parcel) {
-            self.keep(parcel);
+            let is_shared = matches!(self.route, Route::Slices | Route::Broadcast);
+            self.keep(if is_shared { 0 } else { step.context.task }, parcel);
         }
     }
 
-    pub(crate) fn keep(&self, mut parcel: P) {
+    pub(crate) fn keep(&self, task: usize, mut parcel: P) {
         parcel.clear();
-        lock(&self.spare).push(parcel);
+        lock(&self.spare[task]).push(parcel);
     }
 
     /// Reads this task's parcels of this batch, in order, where each went to one task alone.
@@ -146,7 +150,7 @@ impl<P: Parcel> Mailbox<P> {
         let own = |(_, parcel)| Arc::into_inner(parcel).expect("the parcel has one addressee");
         let mut parcels: Vec<P> = self.collect(step).into_iter().map(own).collect();
         read(&mut parcels)?;
-        parcels.into_iter().for_each(|parcel| self.keep(parcel));
+        parcels.into_iter().for_each(|parcel| self.keep(step.context.task, parcel));
         Ok(())
     }
 
@@ -183,7 +187,7 @@ impl<P: Parcel> TaskPart for Outbox<P> {
                 self.parcels.iter_mut().enumerate().filter(|(_, parcel)| !parcel.is_empty())
             {
                 let addressees = self.mailbox.addressees(step, index);
-                let parcel = std::mem::replace(parcel, self.mailbox.fresh());
+                let parcel = std::mem::replace(parcel, self.mailbox.fresh(addressees.start));
                 self.mailbox.post(addressees, (step.context.batch, self.input, step.rank), parcel);
             }
             Ok(())

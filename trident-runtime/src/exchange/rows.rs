@@ -35,7 +35,7 @@ impl<R: Kind> Rows<R> {
                 emit(chunk.get(row), near)?;
             }
             wanted = wanted.start.saturating_sub(chunk.len())..wanted.end.saturating_sub(chunk.len());
-            within(self.0.place.op, || Ok(self.0.recycle(chunk)))?;
+            within(self.0.place.op, || Ok(self.0.recycle(step, chunk)))?;
         }
         Ok(())
     }

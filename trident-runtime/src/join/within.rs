@@ -10,6 +10,9 @@ use crate::field::{KeyKind, Kind, Opt};
 use crate::table::{Agenda, Table};
 use crate::time::{Moment, Nanos, Span, before};
 
+/// A row that belongs this far back in its queue is not put there at once: that would be quadratic.
+const NEARLY_IN_ORDER: usize = 32;
+
 struct Waiting<R: Kind> {
     time: Nanos,
     row: R::Owned,
@@ -84,6 +87,7 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         queues: impl Fn(&mut Queues<L, R>) -> (&mut Queue<Own>, &mut Queue<Other>),
         mut pair: impl FnMut(Span, &Own::Owned, &Other::Owned) -> Flow,
     ) -> Flow {
+        let mut unsorted = Table::<Opt<K>, ()>::default();
         for (key, (moment, row)) in
             sides.iter().flat_map(Side::rows).filter(|(key, _)| is_outer || key.is_some())
         {
@@ -104,14 +108,17 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
                     pair(instant(time.max(other.time)), &new.row, &other.row)?;
                 }
             }
-            let is_newest = own.back().is_none_or(|last| last.time <= time);
-            if is_newest {
-                own.push_back(new)
-            } else {
-                own.insert(own.partition_point(|it| it.time <= time), new)
+            // No row is looked for on this side until all are in. One that is far out of order waits for a sort.
+            let later = own.iter().rev().take(NEARLY_IN_ORDER).take_while(|it| it.time > time).count();
+            own.insert(own.len() - later, new);
+            if later == NEARLY_IN_ORDER {
+                unsorted.entry(key.as_ref().map(|key| key.probe()), || ());
             }
         }
-        Ok(())
+        unsorted.drain(|key, ()| {
+            let both = self.keys.get_mut(key.probe()).expect("the key has rows");
+            Ok(queues(both).0.make_contiguous().sort_by_key(|waiting| waiting.time))
+        })
     }
 
     fn expire(&mut self, watermark: Nanos, last_time: Option<Nanos>, emit: Emit<'_, L, R>) -> Flow {

@@ -157,7 +157,7 @@ impl<S: Sink<Row>, Row: Send + Sync> Delivery<S, Row> {
     }
 
     pub fn run(&mut self, step: &Step<'_>) -> Flow {
-        let mut rows = self.mailbox.fresh();
+        let mut rows = self.mailbox.fresh(0);
         self.mailbox.take_each(step, |more| {
             if rows.is_empty() {
                 std::mem::swap(&mut rows, more)
@@ -169,7 +169,7 @@ impl<S: Sink<Row>, Row: Send + Sync> Delivery<S, Row> {
         if !rows.is_empty() {
             self.call(step, |sink, context| sink.write(&mut rows, context))?;
         }
-        within(self.mailbox.place.op, || Ok(self.mailbox.keep(rows)))
+        within(self.mailbox.place.op, || Ok(self.mailbox.keep(0, rows)))
     }
 }
 

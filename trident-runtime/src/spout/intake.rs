@@ -95,7 +95,7 @@ impl<B: Block> IntakeTask<B> {
                 |record, near| emit(record, near),
             )?;
             step.run.rows.fetch_add(rows as u64, Ordering::Relaxed);
-            self.mailbox.recycle(block);
+            self.mailbox.recycle(step, block);
         }
         Ok(())
     }
@@ -142,7 +142,7 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
 
     fn read(&mut self, line: &Line<'_>) -> Flow<Supply<'a>> {
         let (mailbox, partition) = (self.mailbox.clone(), self.partition);
-        let mut block = mailbox.fresh();
+        let mut block = mailbox.fresh(0);
         let read = self.source.read(&mut block.0, &self.reading(line)).map_err(Fault::new)?;
         self.blocks += u64::from(read == Read::Block);
         self.is_idle = read == Read::Idle;
@@ -156,7 +156,7 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
             Read::Idle => Supply::Idle(Instant::now()),
             Read::End => Supply::Ending,
         };
-        mailbox.keep(block);
+        mailbox.keep(0, block);
         Ok(supply)
     }
 

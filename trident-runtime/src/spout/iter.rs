@@ -16,8 +16,8 @@ pub struct Iter<I>(I);
 
 /// A spout of an iterator's items, read lazily. The runtime cuts the batches.
 ///
-/// The iterator may block, and a stop waits for it to return. Items that its `size_hint` promises count as at
-/// hand while they come quickly, and are handed on together.
+/// The iterator may block, and a stop waits for it to return. Only if its `size_hint` has both bounds, as over
+/// a range or a collection, items that come quickly are handed on up to 4,096 at a time.
 ///
 /// ```
 /// use trident::prelude::*;
@@ -90,8 +90,9 @@ const QUICK: Duration = Duration::from_micros(200);
 fn pump<I: Iterator>(rows: &mut I, sender: &Sender<I::Item>, budget: Budget<I::Item>, control: &Control) {
     let (mut run, mut run_length) = (Vec::new(), 1);
     while !control.is_stopping() {
-        let at_hand = rows.size_hint().0;
-        if at_hand <= 1 {
+        // An iterator without an end, such as `repeat_with`, promises its items but may wait for each.
+        let (at_hand, most) = rows.size_hint();
+        if at_hand <= 1 || most.is_none() {
             match rows.next().map(|row| sender.send(row)) {
                 Some(Ok(())) => continue,
                 _ => return,

@@ -6,7 +6,7 @@ use crate::error::BoxError;
 
 /// Batches start small, so that first results and a stop come soon, and double until they are cheap.
 const FIRST_ROWS: usize = 1 << 10;
-const ROWS_PER_TASK: usize = 1 << 15;
+const ROWS_PER_TASK: usize = 1 << 16;
 
 pub struct Slice<'a, T> {
     rest: &'a [T],

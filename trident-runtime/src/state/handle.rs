@@ -53,7 +53,7 @@ impl<K: 'static, V: 'static> State<K, V> {
         }))
     }
 
-    /// Lets each key go when it has not been written for `ttl`, by the topology's clock. It holds for runs that
+    /// Lets each key go when no row has come for it for `ttl`, by the topology's clock. It holds for runs that
     /// start afterwards. Keys expire only during a run, and those of an earlier run count as written at its start.
     ///
     /// ```

@@ -88,7 +88,11 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         if let Some(ttl) = &mut self.ttl {
             marks.list(&mut self.buckets);
             table.sort(&mut self.buckets);
-            self.buckets.iter().for_each(|&bucket| ttl.write(&table.key(bucket as Bucket), step.now));
+            for bucket in self.buckets.iter().map(|&bucket| bucket as Bucket) {
+                if keep(table.value(bucket))? {
+                    ttl.write(&table.key(bucket), step.now);
+                }
+            }
         }
         let (mut changes, wanted) = {
             let mut handover = lock(&self.handover);

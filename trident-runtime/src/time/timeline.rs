@@ -22,6 +22,15 @@ struct Partition {
     reader: usize,
     lateness: Lateness,
     newest: Nanos,
+    /// The clock at its last row with a time. Rows that are dropped before `event_time` break no silence.
+    last_spoke: Nanos,
+}
+
+impl Partition {
+    /// When it turns idle, if it is caught up then.
+    fn idle_at(&self) -> Nanos {
+        self.last_spoke.saturating_add(self.lateness.idle_after)
+    }
 }
 
 struct Batch {
@@ -38,6 +47,8 @@ struct Inner {
     inputs: Vec<(usize, Lateness)>,
     partitions: Vec<Partition>,
     has_clock_time: bool,
+    /// The clock at the last batch.
+    now: Nanos,
     watermark: Nanos,
     committed: u64,
     pending: VecDeque<Batch>,
@@ -52,8 +63,15 @@ pub struct Timeline {
 impl Timeline {
     pub fn new(has_clock_time: bool) -> Arc<Self> {
         let (inputs, partitions, pending) = Default::default();
-        let inner =
-            Inner { inputs, partitions, has_clock_time, watermark: Nanos::MIN, committed: 0, pending };
+        let inner = Inner {
+            inputs,
+            partitions,
+            has_clock_time,
+            now: Nanos::MIN,
+            watermark: Nanos::MIN,
+            committed: 0,
+            pending,
+        };
         Arc::new(Self { inner: Mutex::new(inner), wishes: Wishes::default() })
     }
 
@@ -98,15 +116,19 @@ impl Inner {
         let first =
             (0..=last).rfind(|&index| self.pending[index].watermarks.is_some()).map_or(0, |done| done + 1);
         for index in first..=last {
+            let now = self.pending[index].now;
             for (&(input, partition, _), newest) in &mut self.pending[index].newest {
                 let found =
                     self.partitions.binary_search_by_key(&(input, partition), |it| (it.input, it.index));
                 let partition = &mut self.partitions[found.expect("every partition is listed")];
                 let earlier = partition.newest;
+                if *newest > Nanos::MIN {
+                    partition.last_spoke = now;
+                }
                 partition.newest = earlier.max(std::mem::replace(newest, earlier));
             }
             let given = self.watermark;
-            self.watermark = self.watermark_at(self.pending[index].now, &self.pending[index].silences);
+            self.watermark = self.watermark_at(now, &self.pending[index].silences);
             self.pending[index].watermarks = Some((given, self.watermark));
         }
         self.pending[last].watermarks.expect("the batch is settled")
@@ -117,7 +139,7 @@ impl Inner {
         let passed = |partition: &Partition| before(partition.newest, partition.lateness.max_delay);
         let holds_back = |partition: &&Partition| match silences[partition.reader] {
             Silence::No => true,
-            Silence::Since(since) => now < since.saturating_add(partition.lateness.idle_after),
+            Silence::CaughtUp => now < partition.idle_at(),
             Silence::Ended => false,
         };
         let held =
@@ -135,7 +157,7 @@ impl Inner {
 }
 
 impl Keeper for Timeline {
-    fn start(&self, stage_of_reader: &[usize]) {
+    fn start(&self, now: Nanos, stage_of_reader: &[usize]) {
         let Inner { inputs, partitions, .. } = &mut *lock(&self.inner);
         for (input, &(stage, lateness)) in inputs.iter().enumerate() {
             let readers =
@@ -146,13 +168,16 @@ impl Keeper for Timeline {
                 reader,
                 lateness,
                 newest: Nanos::MIN,
+                last_spoke: now,
             }));
         }
     }
 
     fn begin(&self, now: Nanos, silences: &[Silence]) {
         let batch = Batch { now, silences: silences.to_vec(), newest: BTreeMap::new(), watermarks: None };
-        lock(&self.inner).pending.push_back(batch);
+        let mut inner = lock(&self.inner);
+        inner.now = now;
+        inner.pending.push_back(batch);
     }
 
     fn commit(&self) {
@@ -167,11 +192,8 @@ impl Keeper for Timeline {
         let (wanted, inner) = (self.wishes.earliest()?, lock(&self.inner));
         // The watermark moves only when a partition turns idle, or along with the clock.
         let mut moments = vec![now, wanted];
-        for Partition { reader, lateness, .. } in &inner.partitions {
-            moments.push(wanted.saturating_add(lateness.max_delay));
-            if let Silence::Since(since) = silences[*reader] {
-                moments.push(since.saturating_add(lateness.idle_after));
-            }
+        for partition in &inner.partitions {
+            moments.extend([partition.idle_at(), wanted.saturating_add(partition.lateness.max_delay)]);
         }
         moments.retain(|&moment| now <= moment && moment < Nanos::MAX);
         moments.sort_unstable();
@@ -179,12 +201,13 @@ impl Keeper for Timeline {
     }
 
     fn rivals(&self, reader: usize, rival: &mut dyn FnMut(usize, bool)) {
-        let partitions = &lock(&self.inner).partitions;
+        let Inner { partitions, now, .. } = &*lock(&self.inner);
         // With no limit to the delay, nothing fires before the end, so keeping in step would save nothing.
         for own in partitions.iter().filter(|own| own.reader == reader && own.lateness.max_delay < Nanos::MAX)
         {
-            for other in partitions.iter().filter(|other| other.reader != reader) {
-                rival(other.reader, other.newest < own.newest);
+            for other in partitions.iter().filter(|other| other.reader != reader && *now < other.idle_at()) {
+                // A tie is broken by position, so that the order of reading is the same in every run.
+                rival(other.reader, (other.newest, other.reader) < (own.newest, reader));
             }
         }
     }
