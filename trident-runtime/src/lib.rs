@@ -1,7 +1,7 @@
 //! The runtime behind the `trident!` macro. Depend on `trident-dsl`, which re-exports all of it.
 //!
 //! From the bottom up: `field` and `table` hold values; `aggregate` reduces them; `exchange` carries them
-//! between stages; `spout`, `operator` and `state` are the parts that stages are made of; `driver` runs the
+//! between stages; `spout`, `operator`, `state`, `time`, `window` and `join` are the parts that stages are made of; `driver` runs the
 //! stages. Generated code reaches all this through `__private`.
 
 mod aggregate;
@@ -64,7 +64,8 @@ pub mod __private {
 
     pub use crate::aggregate::{Best, Distinct, Sort, Take, fold};
     pub use crate::checks::*;
-    pub use crate::driver::graph::{Graph, Layout, Place, stage_body};
+    pub use crate::driver::graph::{Graph, Place, stage_body};
+    pub use crate::driver::layout::Layout;
     pub use crate::driver::schedule::Tie;
     pub use crate::error::BoxError;
     pub use crate::exchange::{Port, Route, Rows, send, send_to};

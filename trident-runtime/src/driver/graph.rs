@@ -8,17 +8,16 @@ use std::time::Instant;
 use super::batch_scale::BatchScale;
 use super::control::Run;
 use super::keeper::Keeper;
+use super::layout::Layout;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
 use super::readers::{ReaderState, Readers};
 use super::schedule::{Failure, Schedule, StageShape, Tie};
 use super::threads::{self, Reader};
 use crate::context::Context;
-use crate::error::{Error, Operation, Result};
+use crate::error::Result;
 use crate::fault::{Fault, Flow, OpId, contain};
 use crate::report::Report;
 use crate::time::{Nanos, Timeline};
-use crate::topology::Launch;
-use crate::window::Shape;
 
 /// The most tasks that a stage may have, and the most partitions of all spouts: each may need a thread.
 pub(crate) const MAX_TASKS: usize = 1024;
@@ -28,44 +27,6 @@ pub(crate) const MAX_TASKS: usize = 1024;
 pub struct Place {
     pub op: OpId,
     pub tasks: usize,
-}
-
-/// A topology's operations and settings: what is known before its stages are built.
-pub struct Layout {
-    launch: Launch,
-    operations: Vec<Operation>,
-}
-
-impl Layout {
-    /// `operations` has each one's kind and line, in the order of their ids.
-    pub fn new(launch: Launch, file: &'static str, operations: &[(&'static str, u32)]) -> Self {
-        let operations = operations.iter().map(|&(kind, line)| Operation { kind, name: None, file, line });
-        Self { launch, operations: operations.collect() }
-    }
-
-    pub fn name(mut self, op: OpId, name: String) -> Self {
-        self.operations[op].name = Some(name);
-        self
-    }
-
-    /// The number of tasks of a stage with these hints.
-    pub fn tasks(&self, hints: &[(OpId, usize)]) -> Result<usize> {
-        if let Some(&(op, hint)) = hints.iter().find(|(_, hint)| !(1..=MAX_TASKS).contains(hint)) {
-            let fault = Fault::new(format!("a stage runs on 1 to {MAX_TASKS} tasks, but the hint is {hint}"));
-            return Err(self.error(Failure::outside_batches(fault.within(op))));
-        }
-        Ok(hints.iter().map(|&(_, hint)| hint).max().unwrap_or(self.launch.settings.parallelism))
-    }
-
-    /// The windows of `op`, if they make sense.
-    pub fn windows(&self, op: OpId, shape: Shape) -> Result<Shape> {
-        shape.check().map_err(|fault| self.error(Failure::outside_batches(fault.within(op))))
-    }
-
-    fn error(&self, failure: Failure) -> Error {
-        let (op, reason) = failure.fault.into_parts();
-        Error::at(op.map(|op| self.operations[op].clone()), failure.batch, reason)
-    }
 }
 
 /// Builds the stages of one run, upstream ones first. The first failure is kept for [`Graph::run`].

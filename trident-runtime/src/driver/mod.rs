@@ -1,6 +1,6 @@
 //! Runs a graph of stages. Nothing here is generic over rows, so it is compiled once and not per pipeline.
 //!
-//! - [`graph`]: what generated code builds.
+//! - [`layout`] and [`graph`]: what generated code builds.
 //! - [`part`]: what a task is made of.
 //! - [`schedule`]: which task may run which batch; a state machine without threads.
 //! - [`readers`]: its side that faces the spouts.
@@ -14,6 +14,7 @@ mod batch_scale;
 pub(crate) mod control;
 pub(crate) mod graph;
 pub(crate) mod keeper;
+pub(crate) mod layout;
 pub(crate) mod part;
 mod pool;
 pub(crate) mod readers;

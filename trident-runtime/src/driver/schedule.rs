@@ -170,7 +170,7 @@ impl<'a> Schedule<'a> {
         self.pending.len() < self.max_pending
     }
 
-    pub fn next_batch(&self) -> u64 {
+    fn next_batch(&self) -> u64 {
         self.committed + self.pending.len() as u64 + 1
     }
 
@@ -187,9 +187,16 @@ impl<'a> Schedule<'a> {
             .map(|due| Duration::from_nanos(due.saturating_sub(self.clock.now()).max(0).unsigned_abs()))
     }
 
-    /// Whether `batch` is committed, or else there is nothing left to do until more input comes.
-    pub fn has_caught_up(&self, batch: u64) -> bool {
-        self.committed >= batch || self.pending.is_empty() && !self.readers.silences().contains(&Silence::No)
+    /// What `input_batches` will be at the latest once a batch of input that is cut from now on is committed.
+    pub fn after_more_input(&self) -> u64 {
+        self.input_batches + self.pending.len() as u64 + 1
+    }
+
+    /// Whether there is nothing left to do until more input comes; or, if input never pauses, whether
+    /// `input_batches` have been committed.
+    pub fn has_caught_up(&self, input_batches: u64) -> bool {
+        let is_quiet = self.pending.is_empty() && !self.readers.silences().contains(&Silence::No);
+        is_quiet || self.input_batches >= input_batches
     }
 
     /// Whether time alone calls for a batch now. If it will later, the timer is told.

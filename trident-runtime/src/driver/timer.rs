@@ -17,7 +17,7 @@ const CATCH_UP_POLL: Duration = Duration::from_micros(200);
 pub(crate) struct Timer<'r> {
     line: &'r Line<'r>,
     manual: Option<(ManualClock, Receiver<Sender<()>>)>,
-    /// Callers of `advance`, each with the first batch that can know of its move.
+    /// Callers of `advance`, each with the batches of input after which its move has surely had its effect.
     callers: Vec<(Sender<()>, u64)>,
 }
 
@@ -34,10 +34,10 @@ impl<'r> Timer<'r> {
     /// Cuts what is due. Returns how long to wait, or `None` when the run is over.
     pub fn tick(&mut self, schedule: &mut Schedule<'_>) -> Option<Duration> {
         if let Some((_, moved)) = &self.manual {
-            self.callers.extend(moved.try_iter().map(|caller| (caller, schedule.next_batch())));
+            self.callers.extend(moved.try_iter().map(|caller| (caller, schedule.after_more_input())));
         }
         let until_due = schedule.tick();
-        self.callers.retain(|&(_, batch)| !schedule.has_caught_up(batch));
+        self.callers.retain(|&(_, batches)| !schedule.has_caught_up(batches));
         let wait = match &self.manual {
             Some(_) if self.callers.is_empty() => Duration::MAX,
             Some(_) => CATCH_UP_POLL,
