@@ -92,3 +92,20 @@ fn a_topology_may_read_the_state_that_it_writes() {
     .succeeds();
     assert_eq!(before, [None, Some(1), Some(3)]);
 }
+
+#[test]
+fn values_that_grow_are_whole_after_every_batch() {
+    let (_deadline, feeder, seen) = (deadline(), Feeder::new(), State::new("seen"));
+    let _running = trident! {
+        spout visits(user: u8, page: u32) = &feeder;
+        visits.group_by(user).persistent_aggregate(&seen, all = Collect(page), kinds = CountDistinct(page), n = Count());
+    }
+    .parallelism(2)
+    .spawn()
+    .unwrap();
+    feeder.feed([(1, 7), (2, 7), (1, 8)]).unwrap();
+    feeder.feed([(1, 7), (1, 9)]).unwrap();
+    assert_eq!(seen.get(1), Some((vec![7, 8, 7, 9], 3, 4)));
+    feeder.feed([(2, 7), (1, 9)]).unwrap();
+    assert_eq!((seen.get(1), seen.get(2)), (Some((vec![7, 8, 7, 9, 9], 3, 5)), Some((vec![7, 7], 1, 2))));
+}

@@ -316,13 +316,8 @@ impl<K: Nullable, Rows> Agg for Bound<Collect, K, Rows> {
         values.extend(K::value(row).map(K::Value::own));
         Ok(())
     }
-    fn merge(&self, values: &mut Self::Acc, mut later: Self::Acc) -> Flow {
-        if values.is_empty() {
-            *values = later
-        } else {
-            values.append(&mut later)
-        }
-        Ok(())
+    fn merge(&self, values: &mut Self::Acc, later: Self::Acc) -> Flow {
+        Ok(Self::apply(values, later))
     }
     fn finish(&self, values: Self::Acc) -> Flow<Self::Done> {
         Ok([values])
@@ -334,6 +329,12 @@ impl<K: Nullable, Rows> Running for Bound<Collect, K, Rows> {
 
     fn value(values: &Self::Acc) -> Self::Value {
         values.clone()
+    }
+    fn change(_values: &Self::Acc, batch: Self::Acc) -> Self::Acc {
+        batch
+    }
+    fn apply(values: &mut Self::Acc, mut later: Self::Acc) {
+        if values.is_empty() { *values = later } else { values.append(&mut later) }
     }
     fn resume(values: Self::Value) -> Option<Self::Acc> {
         Some(values)
@@ -361,14 +362,8 @@ impl<K: Nullable<Value: KeyKind>, Rows> Agg for Bound<CountDistinct, K, Rows> {
         }
         Ok(())
     }
-    fn merge(&self, seen: &mut Self::Acc, mut later: Self::Acc) -> Flow {
-        if later.len() > seen.len() {
-            std::mem::swap(seen, &mut later);
-        }
-        for bucket in later.in_order() {
-            seen.entry(later.key(bucket).probe(), || ());
-        }
-        Ok(())
+    fn merge(&self, seen: &mut Self::Acc, later: Self::Acc) -> Flow {
+        Ok(Self::apply(seen, later))
     }
     fn finish(&self, seen: Self::Acc) -> Flow<[u64; 1]> {
         Ok([Self::value(&seen)])
@@ -380,6 +375,17 @@ impl<K: Nullable<Value: KeyKind>, Rows> Running for Bound<CountDistinct, K, Rows
 
     fn value(seen: &Self::Acc) -> u64 {
         seen.len() as u64
+    }
+    fn change(_seen: &Self::Acc, batch: Self::Acc) -> Self::Acc {
+        batch
+    }
+    fn apply(seen: &mut Self::Acc, mut later: Self::Acc) {
+        if later.len() > seen.len() {
+            std::mem::swap(seen, &mut later);
+        }
+        for bucket in later.in_order() {
+            seen.entry(later.key(bucket).probe(), || ());
+        }
     }
     fn resume(_count: u64) -> Option<Self::Acc> {
         None

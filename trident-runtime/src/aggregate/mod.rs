@@ -72,6 +72,16 @@ pub trait Running: Agg<Acc: Clone + 'static> {
     /// The value of an accumulator that holds a row and has passed `check`.
     fn value(acc: &Self::Acc) -> Self::Value;
 
+    /// What `apply` needs to bring a copy up to `acc`, which has just had `batch` merged in. An accumulator that
+    /// grows gives only the batch, so that a commit costs what changed.
+    fn change(acc: &Self::Acc, _batch: Self::Acc) -> Self::Acc {
+        acc.clone()
+    }
+
+    fn apply(copy: &mut Self::Acc, change: Self::Acc) {
+        *copy = change;
+    }
+
     /// An accumulator that goes on from a value that another operation wrote, if the value says enough.
     fn resume(value: Self::Value) -> Option<Self::Acc>;
 }
@@ -134,6 +144,12 @@ macro_rules! tuple_agg {
             }
             fn value(acc: &Self::Acc) -> Self::Value {
                 ($($A::value(&acc.$i),)*)
+            }
+            fn change(acc: &Self::Acc, batch: Self::Acc) -> Self::Acc {
+                ($($A::change(&acc.$i, batch.$i),)*)
+            }
+            fn apply(copy: &mut Self::Acc, change: Self::Acc) {
+                $($A::apply(&mut copy.$i, change.$i);)*
             }
             fn resume(value: Self::Value) -> Option<Self::Acc> {
                 Some(($($A::resume(value.$i)?,)*))

@@ -150,7 +150,7 @@ impl<By: Ordered, Rest: Kind, const LIMITED: bool> Agg for Sort<(By, Rest), LIMI
             return Ok(());
         }
         acc.rows.push(row);
-        if acc.rows.len() / 2 > self.limit.max(8) {
+        if acc.rows.len() / 2 > self.limit.max(32) {
             *acc = Sorting { rows: self.sorted(&acc.rows), pruned: true };
         }
         Ok(())

@@ -8,6 +8,12 @@ use crate::exchange::Route;
 use crate::fault::Flow;
 use crate::field::KeyKind;
 use crate::state::{Codec, State, Working, Writer};
+use crate::table::{Accumulators, Table};
+
+/// Whether a commit is handed each key's accumulator of the batch, and not a clone of one that keeps growing.
+const fn commits_batches<A: Running>() -> bool {
+    A::GROWS && A::MERGES
+}
 
 /// The part of the stage; each task opens a `PersistentTask`.
 pub struct Persistent<K: KeyKind, A: Running> {
@@ -17,7 +23,8 @@ pub struct Persistent<K: KeyKind, A: Running> {
 
 impl<K: KeyKind, A: Running> Persistent<K, A> {
     pub fn new(place: Place, _: K, agg: A, state: State<K::Owned, A::Value>) -> Self {
-        let codec = Codec { value: A::value, resume: A::resume };
+        let apply = if commits_batches::<A>() { A::apply } else { |copy: &mut A::Acc, acc| *copy = acc };
+        let codec = Codec { value: A::value, resume: A::resume, apply };
         Self {
             gather: Gather::new(place, Route::Addressed, agg, false),
             writer: Writer::new(place, state, codec),
@@ -59,11 +66,27 @@ impl<K: KeyKind, A: Running> PersistentTask<K, A> {
         mut emit: impl FnMut(K::View<'_>, &A::Value) -> Flow,
     ) -> Flow {
         self.working.begin_batch(step);
-        self.gather.receive(step, &mut self.working.entries)?;
+        let (agg, mut batch) = (&*self.gather.agg, Table::default());
+        if commits_batches::<A>() {
+            self.gather.receive(step, &mut batch)?;
+            for bucket in batch.in_order() {
+                let acc = self.working.entries.entry(batch.key(bucket).probe(), || agg.start());
+                agg.merge(acc, batch.value(bucket).clone())?;
+            }
+        } else {
+            self.gather.receive(step, &mut self.working.entries)?;
+        }
         if emits {
             self.working.each_touched(|key, acc| A::check(acc).and_then(|()| emit(key, &A::value(acc))))?;
         }
-        self.working.finish_batch(step, |acc| A::check(acc).map(|()| true))
+        self.working.finish_batch(
+            step,
+            |acc| A::check(acc).map(|()| true),
+            |key, acc| match commits_batches::<A>().then(|| batch.get_mut(key.probe())).flatten() {
+                Some(added) => A::change(acc, std::mem::replace(added, agg.start())),
+                None => acc.clone(),
+            },
+        )
     }
 }
 

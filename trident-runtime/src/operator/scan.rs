@@ -21,6 +21,7 @@ impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> Scan<K, R, V> {
         let codec = Codec {
             value: |slot: &Option<V>| slot.clone().expect("a key whose slot is empty is removed"),
             resume: |value| Some(Some(value)),
+            apply: |copy, slot| *copy = slot,
         };
         Self { mailbox: Mailbox::new(place, Route::Addressed), writer: Writer::new(place, state, codec) }
     }
@@ -68,7 +69,7 @@ impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> ScanTask<K, R, V> {
                 |key, rest, slot| emit(key, rest, slot, near),
             )
         })?;
-        self.working.finish_batch(step, |slot| Ok(slot.is_some()))
+        self.working.finish_batch(step, |slot| Ok(slot.is_some()), |_, slot| slot.clone())
     }
 }
 

@@ -33,6 +33,7 @@ impl<K: KeyKind, Acc> Default for Changes<K, Acc> {
 pub(super) struct Committed<K: KeyKind, Acc, V> {
     pub shards: Vec<Table<K, Acc>>,
     pub value: fn(&Acc) -> V,
+    pub update: fn(&mut Acc, Acc),
 }
 
 impl<K: KeyKind, Acc, V> Committed<K, Acc, V> {
@@ -42,7 +43,7 @@ impl<K: KeyKind, Acc, V> Committed<K, Acc, V> {
         changes.expired.drain(..).for_each(|bucket| drop(table.remove(bucket as usize)));
         table.append(&mut changes.added);
         for (bucket, acc) in changes.updated.drain(..) {
-            *table.value_mut(bucket as usize) = acc;
+            (self.update)(table.value_mut(bucket as usize), acc);
         }
         changes.removed.drain(..).for_each(|bucket| drop(table.remove(bucket as usize)));
     }

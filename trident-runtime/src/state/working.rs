@@ -9,7 +9,7 @@ use crate::driver::part::Step;
 use crate::fault::Flow;
 use crate::field::KeyKind;
 use crate::sync::lock;
-use crate::table::{Bucket, Table, Watched};
+use crate::table::{Bucket, StoredKey, Table, Watched};
 use crate::time::Nanos;
 
 /// Changes on their way from one task to the commit.
@@ -78,8 +78,14 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         })
     }
 
-    /// Removes the touched entries that `keep` refuses, and hands the batch's changes to the commit.
-    pub fn finish_batch(&mut self, step: &Step<'_>, keep: impl Fn(&Acc) -> Flow<bool>) -> Flow {
+    /// Removes the touched entries that `keep` refuses, and hands the batch's changes to the commit. `change`
+    /// gives that of a key which was there before.
+    pub fn finish_batch(
+        &mut self,
+        step: &Step<'_>,
+        keep: impl Fn(&Acc) -> Flow<bool>,
+        mut change: impl FnMut(StoredKey<'_, K>, &Acc) -> Acc,
+    ) -> Flow {
         let Watched { table, marks } = &mut self.entries;
         if marks.is_empty() && self.expired.is_empty() {
             return Ok(());
@@ -115,7 +121,7 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
             let acc = table.value(bucket as Bucket);
             keep(bucket as Bucket, acc)?;
             if wanted {
-                changes.updated.push((bucket, acc.clone()));
+                changes.updated.push((bucket, change(table.key(bucket as Bucket), acc)));
             }
         }
         // The order of removals decides the order of the keys that stay.

@@ -24,6 +24,8 @@ use crate::time::nanos;
 pub(crate) struct Codec<Acc, V> {
     pub value: fn(&Acc) -> V,
     pub resume: fn(V) -> Option<Acc>,
+    /// Brings the handles' copy of a key up to date, from what the writer handed over for it.
+    pub apply: fn(&mut Acc, Acc),
 }
 
 pub(crate) struct Writer<K: KeyKind, Acc, V> {
@@ -55,7 +57,8 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, 
             }
             let claim = Claim(self.state.clone());
             let shards = self.share_out()?;
-            let committed = Committed { shards: shards.clone(), value: self.codec.value };
+            let committed =
+                Committed { shards: shards.clone(), value: self.codec.value, update: self.codec.apply };
             *unpoisoned(self.state.0.contents.write()) = Some(Box::new(committed));
 
             let new_handover = || Handover { pending: VecDeque::new(), spare: Vec::new(), wanted: true };
