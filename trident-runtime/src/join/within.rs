@@ -96,7 +96,9 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
             let mut new = Waiting { time, row: Own::own(row), is_paired: false };
             let start = || Queues { left: Queue::new(), right: Queue::new(), listed: None };
             let both = self.keys.entry(key.as_ref().map(|key| key.probe()), start);
-            if both.listed.is_none_or(|listed| expiry < listed) {
+            // A row that stays to the end, and does not come out then, needs no place on the agenda.
+            let has_fate = is_outer || expiry < Nanos::MAX;
+            if has_fate && both.listed.is_none_or(|listed| expiry < listed) {
                 both.listed = Some(expiry);
                 self.expiries.add(expiry, key.as_ref().map(|key| K::own(key.view())));
             }
