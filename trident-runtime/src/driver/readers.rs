@@ -8,6 +8,8 @@ use crate::spout::source::Manner;
 
 /// A partition that is behind in time holds others up only while it has rows, or had some this recently.
 const BACKLOG_GRACE: Duration = Duration::from_millis(100);
+/// The same for one that is filled by a thread of its own, which a busy machine may keep waiting.
+const LONGEST_GRACE: Duration = Duration::from_secs(1);
 
 /// Delivers a block that has been read, once its batch has a number.
 pub(crate) type Offer<'a> = Box<dyn FnOnce(u64) + Send + 'a>;
@@ -163,8 +165,8 @@ impl<'a> Readers<'a> {
         for keeper in keepers {
             keeper.rivals(index, &mut |rival, is_behind| {
                 let rival = &self.all[rival];
-                let is_at_work =
-                    !matches!(rival.supply, Supply::Ending) && !rival.is_silent_for(BACKLOG_GRACE);
+                let grace = rival.manner.backlog_pause.clamp(BACKLOG_GRACE, LONGEST_GRACE);
+                let is_at_work = !matches!(rival.supply, Supply::Ending) && !rival.is_silent_for(grace);
                 // A reader's time is known only once its block is through. And it waits for no rival that is
                 // itself waiting for something other than that.
                 let will_move =
