@@ -3,7 +3,6 @@
 use crate::field::KeyKind;
 
 /// Keys with values, in order, with no way to look one up.
-#[derive(Clone)]
 pub struct Entries<K: KeyKind, V> {
     list: Vec<(K::Stored, V)>,
     /// The long text of the keys.
@@ -17,11 +16,6 @@ impl<K: KeyKind, V> Default for Entries<K, V> {
 }
 
 impl<K: KeyKind, V> Entries<K, V> {
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.list.is_empty()
-    }
-
     #[inline(always)]
     pub fn push(&mut self, key: K::Probe<'_>, value: V) {
         self.list.push((K::store(key, &mut self.texts), value));
@@ -35,11 +29,6 @@ impl<K: KeyKind, V> Entries<K, V> {
         }
         self.texts.clear();
         Ok(())
-    }
-
-    pub fn clear(&mut self) {
-        self.list.clear();
-        self.texts.clear();
     }
 }
 
