@@ -7,23 +7,25 @@
 //! | --- | --- |
 //! | `jiff`, `chrono` | That crate's types as the time of `event_time`. |
 
-pub use trident_io::Lines;
+pub use trident_io::*;
 pub use trident_runtime::{
     Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Emitter, Error,
     Feeder, First, FixedBatch, Handle, Inbox, Iter, Key, Last, Lateness, ManualClock, Max, Mean, Millis, Min,
-    Next, Operation, Partitions, PerTask, Records, Reducer, Report, Result, Retry, Rows, Sink, SinkContext,
-    Spout, SpoutOf, State, Stopper, Sum, Time, Topology, Transient, Words, iter, partitions, per_task,
-    source, words,
+    Next, Operation, Packed, Partitions, PerTask, Records, Reducer, Report, Result, Resume, Retry, Rows,
+    Sink, SinkCheckpoint, SinkContext, Spout, SpoutOf, State, Stopper, Sum, Table, Time, Topology, Transient,
+    Words, checkpoint, iter, partitions, per_task, source, words,
 };
 
 /// Every name that pipelines use, except [`Result`] and [`Error`], which would hide your own.
 pub mod prelude {
+    pub use crate::checkpoint::Store;
     pub use crate::{
         Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Emitter,
-        Feeder, First, FixedBatch, Handle, Inbox, Last, Lateness, Lines, ManualClock, Max, Mean, Millis, Min,
-        Next, Records, Reducer, Report, Retry, Rows, Sink, SinkContext, Spout, SpoutOf, State, Stopper, Sum,
-        Topology, Transient, iter, partitions, per_task, trident, words,
+        Feeder, First, FixedBatch, Handle, Inbox, Last, Lateness, ManualClock, Max, Mean, Millis, Min, Next,
+        Records, Reducer, Report, Resume, Retry, Rows, Sink, SinkContext, Spout, SpoutOf, State, Stopper,
+        Sum, Table, Topology, Transient, iter, partitions, per_task, trident, words,
     };
+    pub use trident_io::*;
 }
 
 /// Makes a [`Topology`] from a pipeline, and checks its field names while it compiles.
@@ -57,7 +59,24 @@ macro_rules! trident {
 }
 
 #[doc(hidden)]
+#[macro_export]
+#[cfg(feature = "checkpoint")]
+macro_rules! __require_checkpoint_feature {
+    () => {};
+}
+
+#[doc(hidden)]
+#[macro_export]
+#[cfg(not(feature = "checkpoint"))]
+macro_rules! __require_checkpoint_feature {
+    () => {
+        compile_error!("`checkpoint` needs a feature of `trident-dsl`: `sqlite`, `postgres`, or `checkpoint` for a store of your own");
+    };
+}
+
+#[doc(hidden)]
 pub mod __private {
+    pub use crate::__require_checkpoint_feature as require_checkpoint_feature;
     pub use trident_macros::pipeline;
     pub use trident_runtime::__private::*;
 }

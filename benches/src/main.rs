@@ -8,10 +8,15 @@ mod engines;
 mod harness;
 mod toolkit;
 
+mod checkpoint;
+mod files;
 mod join;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod keyed_sum;
 mod nexmark;
 mod scan;
+mod sql;
 mod window;
 mod word_count;
 
@@ -22,7 +27,7 @@ use harness::{Measurement, Options};
 
 type Workload = fn(&Options) -> Result<Vec<Measurement>>;
 
-const WORKLOADS: [(&str, Workload); 15] = [
+const WORKLOADS: &[(&str, Workload)] = &[
     ("word_count", word_count::measure),
     ("sum_1k_keys", keyed_sum::measure_few_keys),
     ("sum_2m_keys", keyed_sum::measure_many_keys),
@@ -46,7 +51,16 @@ fn main() -> Result<()> {
         return build_cost::report(&options);
     }
 
-    let names = WORKLOADS.map(|(name, _)| name);
+    let groups = [
+        WORKLOADS,
+        checkpoint::WORKLOADS,
+        files::WORKLOADS,
+        sql::WORKLOADS,
+        #[cfg(feature = "kafka")]
+        kafka::WORKLOADS,
+    ];
+    let workloads = groups.concat();
+    let names: Vec<_> = workloads.iter().map(|&(name, _)| name).collect();
     for filter in &options.filters {
         ensure!(
             names.iter().any(|name| name.contains(filter)),
@@ -56,7 +70,7 @@ fn main() -> Result<()> {
     }
 
     let mut results = Vec::new();
-    for (name, measure) in WORKLOADS {
+    for (name, measure) in workloads {
         if options.selects_workload(name) {
             eprintln!("{name}");
             results.push((name, measure(&options)?));

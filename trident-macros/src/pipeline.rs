@@ -39,6 +39,8 @@ pub struct Pipeline {
     pub timelines: Vec<Timeline>,
     /// Each window operation, with its size and its slide, if it has one.
     pub windows: Vec<(Window, Vec<SetupId>)>,
+    /// The statement, and its store.
+    pub checkpoint: Option<(OpId, SetupId)>,
 }
 
 impl Pipeline {
@@ -96,6 +98,42 @@ pub struct Node {
     pub inputs: Vec<Tip>,
     pub team: TeamId,
     pub kind: Kind,
+}
+
+/// What a node keeps from one batch to the next.
+pub struct Kept<'n> {
+    pub keys: Vec<&'n Use>,
+    /// The operations whose `name` counts for it: itself, then those that make its scope.
+    pub named_by: Vec<OpId>,
+    /// A state has its own name, and `whole_input` can do without.
+    pub needs_name: bool,
+}
+
+impl Node {
+    pub fn kept(&self) -> Option<Kept<'_>> {
+        let (keys, scopes, needs_name) = match &self.kind {
+            Kind::Persistent { keys, .. } | Kind::Scan { keys, .. } => (keys.iter().collect(), vec![], false),
+            Kind::Aggregate { keys, scope, in_window, .. } | Kind::Select { keys, scope, in_window, .. } => {
+                match (scope, in_window) {
+                    (Scope::WholeInput(op), _) => (keys.iter().collect(), vec![*op], false),
+                    (_, in_window) => (keys.iter().collect(), vec![in_window.as_ref()?.open?.op], true),
+                }
+            }
+            Kind::Join(Join { keys, pairing, .. }) => {
+                let keys = keys.iter().map(|[left, _]| left).collect();
+                match pairing {
+                    Pairing::Scope(Scope::WholeInput(op)) => (keys, vec![*op], false),
+                    Pairing::Scope(_) => return None,
+                    Pairing::Windows(sides) => {
+                        (keys, sides.iter().map(|(window, _)| window.op).collect(), true)
+                    }
+                    Pairing::Within(_) | Pairing::Lookup => (keys, vec![], true),
+                }
+            }
+            _ => return None,
+        };
+        Some(Kept { keys, named_by: [vec![self.op], scopes].concat(), needs_name })
+    }
 }
 
 /// A place where a field is read.

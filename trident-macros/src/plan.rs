@@ -91,6 +91,15 @@ impl Shape {
         nest(items.into_iter().map(shape).collect(), &Self::Tuple)
     }
 
+    /// The part of a keyed edge's rows that follows the key.
+    pub fn last_part(&self) -> &Self {
+        if let Self::Tuple(parts) = self {
+            parts.last().unwrap_or(self)
+        } else {
+            self
+        }
+    }
+
     pub fn fields(&self) -> Vec<FieldId> {
         match self {
             Self::Field(id)

@@ -22,6 +22,8 @@ pub enum Statement {
         chain: Chain,
     },
     Chain(Chain),
+    /// The keyword, and the store.
+    Checkpoint(Span, Code),
     /// A statement that did not parse. Any of its names may be a stream that it declares or uses.
     Broken(Vec<Ident>),
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use crate::driver::control::Control;
+use crate::driver::control::{Control, Finish};
 use crate::error::{Error, Result};
 use crate::report::Report;
 
@@ -27,10 +27,11 @@ pub struct Stopper(pub(crate) Arc<Control>);
 impl Stopper {
     /// Ends the input and returns at once. Accepted rows are processed, and what waits for the end fires.
     pub fn drain(&self) {
-        self.0.stop();
+        self.0.end_input(Finish::Drained);
     }
 
-    /// The same as [`drain`](Self::drain), for a topology that keeps nothing for a later run.
+    /// Returns at once too. Under a checkpoint, accepted rows are committed and open windows stay open for the
+    /// next run; without one, the same as [`drain`](Self::drain). Of several calls of either, the first counts.
     pub fn stop(&self) {
         self.0.stop();
     }

@@ -1,10 +1,11 @@
 //! The runtime behind the `trident!` macro. Depend on `trident-dsl`, which re-exports all of it.
 //!
 //! From the bottom up: `field` and `table` hold values; `aggregate` reduces them; `exchange` carries them
-//! between stages; `spout`, `operator`, `state`, `time`, `window` and `join` are the parts that stages are made of; `driver` runs the
-//! stages. Generated code reaches all this through `__private`.
+//! between stages; `spout`, `operator`, `state`, `time`, `window`, `join` and `sink` are the parts that stages are
+//! made of; `driver` runs the stages, and `checkpoint` stores what they keep. Generated code reaches all this through `__private`.
 
 mod aggregate;
+pub mod checkpoint;
 mod checks;
 mod context;
 mod driver;
@@ -17,8 +18,10 @@ mod handle;
 mod hash;
 mod join;
 mod operator;
+mod query;
 mod report;
 mod retry;
+mod sink;
 mod spout;
 mod state;
 mod sync;
@@ -35,9 +38,11 @@ pub use context::Context;
 pub use emitter::Emitter;
 pub use error::{BoxError, Error, Operation, Result, Transient};
 pub use handle::{Handle, Stopper};
-pub use operator::{Bolt, PerTask, Sink, SinkContext, per_task};
+pub use operator::{Bolt, PerTask, per_task};
+pub use query::Table;
 pub use report::Report;
 pub use retry::Retry;
+pub use sink::{Packed, Resume, Sink, SinkCheckpoint, SinkContext};
 pub use spout::source::{self, Batches, Records, SpoutOf};
 pub use spout::{Feeder, FixedBatch, Inbox, Iter, Next, Partitions, Spout, iter, partitions};
 pub use state::{Key, State};
@@ -63,6 +68,8 @@ pub mod __private {
     pub struct Stream;
 
     pub use crate::aggregate::{Best, Distinct, Sort, Take, fold};
+    #[cfg(feature = "checkpoint")]
+    pub use crate::checkpoint::durable::{Keeping, durable};
     pub use crate::checks::*;
     pub use crate::driver::graph::{Graph, Place, stage_body};
     pub use crate::driver::layout::Layout;
@@ -73,8 +80,10 @@ pub mod __private {
     pub use crate::field::probe::Probe;
     pub use crate::field::{Certain, Uncertain};
     pub use crate::join::{Join, Pairing};
-    pub use crate::operator::{Aggregate, Delivery, Hosted, Persistent, Scan, Scope, collect, execute, host};
+    pub use crate::operator::{Aggregate, Hosted, Persistent, Scan, Scope, execute, host};
+    pub use crate::sink::{Delivery, collect};
     pub use crate::spout::intake::Intake;
+    pub use crate::spout::source::Schema;
     pub use crate::time::{EventTime, Timeline, bounds, send_timed};
     pub use crate::topology::topology;
     pub use crate::window::{Shape, Windowed, Windows};

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::thread::Builder;
 
 use crossbeam_channel::Sender;
@@ -127,6 +128,17 @@ impl Topology<'_> {
         })
     }
 
+    /// For input that will grow: reads what is there now, and then ends as [`Stopper::stop`] does. Under a
+    /// checkpoint, open windows stay open, and the next run goes on with what has come since.
+    ///
+    /// # Errors
+    ///
+    /// As [`run`](Self::run).
+    pub fn run_available(self) -> Result<Report> {
+        self.control.reads_available.store(true, Ordering::Relaxed);
+        self.run()
+    }
+
     fn run_here(self, started: Option<Sender<()>>) -> Result<Report> {
         let Self { build_and_run, settings, control } = self;
         let Settings { parallelism, max_pending, .. } = settings;
@@ -146,7 +158,8 @@ impl Topology<'_> {
 }
 
 impl Topology<'static> {
-    /// Runs in the background. Returns once every bolt is prepared and every spout and sink is open.
+    /// Runs in the background. Returns once every bolt is prepared, every spout and sink is open, and a
+    /// checkpoint has been recovered.
     ///
     /// # Errors
     ///

@@ -212,7 +212,7 @@ impl Checker<'_> {
     }
 
     /// Folds a `take` into the `sort_by` directly before it, which then keeps only that many rows.
-    fn limit_sort(&mut self, stream: &Stream, step: &Step) -> Result<bool, Mistake> {
+    fn limit_sort(&mut self, stream: &mut Stream, step: &Step) -> Result<bool, Mistake> {
         let count = Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?);
         let setup = self.pipeline.setups.len();
         match &mut self.pipeline.nodes[stream.tip.node].kind {
@@ -222,6 +222,7 @@ impl Checker<'_> {
             _ => return Ok(false),
         }
         self.setup(count);
+        stream.last_op = self.pipeline.nodes[stream.tip.node].op;
         Ok(true)
     }
 

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod chain;
+mod checkpoint;
 mod fields;
 mod joins;
 mod keyed;
@@ -57,7 +58,7 @@ pub fn check(syntax: Syntax, report: &mut Report) -> Pipeline {
             Statement::Spout { name, .. } => checker.declared.push(name.clone()),
             Statement::Let { names, .. } => checker.declared.extend(names.iter().flatten().cloned()),
             Statement::Broken(names) => checker.in_doubt.extend(names.iter().map(name_of)),
-            Statement::Chain(_) => {}
+            Statement::Chain(_) | Statement::Checkpoint(..) => {}
         }
     }
     for statement in syntax.statements {
@@ -65,6 +66,7 @@ pub fn check(syntax: Syntax, report: &mut Report) -> Pipeline {
             Statement::Spout { name, schema, source } => checker.spout(name, schema, source),
             Statement::Let { names, at, chain } => checker.binding(names, at, chain),
             Statement::Chain(chain) => checker.effect(chain),
+            Statement::Checkpoint(at, store) => checker.checkpoint(at, store),
             Statement::Broken(names) => checker.doubt(&names),
         }
     }
@@ -227,6 +229,7 @@ impl Checker<'_> {
     }
 
     fn finish(mut self) -> Pipeline {
+        self.require_names();
         for Named { name, stream, mut uses } in std::mem::take(&mut self.streams) {
             let is_used = !uses.is_empty();
             uses.retain(|used| name_of(used) == name_of(&name));

@@ -31,15 +31,6 @@ struct Scoped<'a> {
     in_window: Option<&'a InWindow>,
 }
 
-/// The part of a keyed edge's rows that follows the key.
-fn last_part(shape: &Shape) -> &Shape {
-    if let Shape::Tuple(parts) = shape {
-        parts.last().unwrap_or(shape)
-    } else {
-        shape
-    }
-}
-
 fn keys_shape(keys: &[Use]) -> Shape {
     Shape::of(keys.iter().cloned(), Shape::Key)
 }
@@ -66,7 +57,7 @@ impl Printer<'_> {
         };
         let (new, arguments) = match &self.pipeline.nodes[node].kind {
             Kind::Spout { source, schema, bad_records } => {
-                self.spout(captures, op, *source, schema, *bad_records, branches)
+                self.spout(captures, node, *source, schema, *bad_records, branches)
             }
             Kind::Repartition(Routing::Shuffle) | Kind::Merge(_) => rows(code!(Slices), then()),
             Kind::Repartition(Routing::Broadcast) => rows(code!(Broadcast), then()),
@@ -97,7 +88,7 @@ impl Printer<'_> {
             Kind::Join(join) => self.join(captures, node, join, &then()),
             Kind::Scan { keys, state, step } => {
                 let (key, rest) =
-                    (binding(&keys_shape(keys), names::field), binding(last_part(&shape), names::field));
+                    (binding(&keys_shape(keys), names::field), binding(shape.last_part(), names::field));
                 let is_key_read = keys.iter().any(|key| self.plan.live[node].contains(&key.id));
                 let key = is_key_read.then(|| code!(let #key = __key.view();));
                 let (state, body) = (self.keyed_state(keys, *state), self.row(node, step, branches));
@@ -135,13 +126,13 @@ impl Printer<'_> {
                 )
             }
             Kind::Select { keys, scope, in_window, selection, .. } => {
-                let (row, then) = (binding(last_part(&shape), names::field), then());
+                let (row, then) = (binding(shape.last_part(), names::field), then());
                 let body = code!(let __near = __kept.text(); for #row in __kept.rows() { #then });
                 let scoped = Scoped { at, captures, keys, scope: *scope, in_window: in_window.as_ref() };
                 self.scoped(
                     &scoped,
                     &code!(Addressed),
-                    &select(&kinds(last_part(&shape)), selection),
+                    &select(&kinds(shape.last_part()), selection),
                     (code!(__kept), body),
                 )
             }
@@ -153,7 +144,7 @@ impl Printer<'_> {
     fn spout(
         &self,
         captures: Span,
-        op: OpId,
+        node: NodeId,
         source: usize,
         schema: &Schema<FieldId>,
         bad_records: Option<[FieldId; 2]>,
@@ -165,6 +156,10 @@ impl Printer<'_> {
             Schema::Typed { fields, .. } => fields.iter().map(|(id, _)| *id).collect(),
             Schema::Struct(pattern) => pattern.fields().into_iter().copied().collect::<Vec<_>>(),
         };
+        let (is_struct, op) = (matches!(schema, Schema::Struct(_)), self.pipeline.nodes[node].op);
+        let names = fields.iter().map(|&id| crate::suggest::name_of(&self.pipeline.fields[id]));
+        let is_read = fields.iter().map(|id| self.plan.live[node].contains(id));
+        let declared = code!(&__trident::Schema { is_struct: #is_struct, names: &[#(#names),*], is_read: &[#(#is_read),*] });
         let (kinds, views): (Vec<_>, Vec<_>) =
             fields.into_iter().map(|id| (names::kind(id), names::field(id))).unzip();
         let weigh = code!(|__row| { #births 0 #(+ __trident::weight(#kinds, #views))* });
@@ -180,7 +175,7 @@ impl Printer<'_> {
         // rustc names `record` if a field that borrows from it leaves the stage.
         let body = code!(match record { __trident::Ok(__row) => { #births #then } __trident::Err(__bad) => { #bad } });
         (
-            code!(__trident::Intake::new(__place, #sources, #weigh)),
+            code!(__trident::Intake::new(__place, #sources, #declared, #weigh)),
             each_row(captures, &code!(captures => record, __near), &body),
         )
     }

@@ -12,6 +12,7 @@
 //! ```
 
 mod body;
+mod checkpoint;
 mod closure;
 mod editor;
 mod fields;
@@ -118,8 +119,10 @@ impl Printer<'_> {
         });
         // Inside another macro, `file!()` would name the file that calls that one, while the lines are its own.
         let file = self.pipeline.sites.first().map(|site| site.span.file()).unwrap_or_default();
+        let store = self.store();
         code!(
             let __layout = __trident::Layout::new(__launch, #file, &[#(#sites),*]) #(#names)*;
+            #store
             #(#teams)*
             #(#scopes)*
         )

@@ -55,10 +55,12 @@ impl Printer<'_> {
         );
         let place = self.place(node, &code!(#tasks));
         let body = as_if_written(at, &code!(&#body));
-        (
-            definition,
-            code!(at => __graph.stage(#place, &[#(#upstream),*], #rotates, (#part, #values), #body);),
-        )
+        let wiring = code!(at => #place, &[#(#upstream),*], #rotates);
+        let Some(keeping) = self.keeping(node) else {
+            return (definition, code!(at => __graph.stage(#wiring, (#part, #values), #body);));
+        };
+        let head = names::checked(self.pipeline.sites[self.pipeline.nodes[node].op].span, "durable", &part);
+        (definition, code!(at => __graph.durable_stage(#keeping, #wiring, (#head, #values), #body);))
     }
 
     /// The same for the last stage. All of `for_each` share its closure, so that they can mutate one capture.

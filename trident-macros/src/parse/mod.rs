@@ -106,25 +106,40 @@ impl<'a> Cursor<'a> {
 
     fn statement(&mut self) -> Result<Statement, Mistake> {
         // Two names in a row, or a name and a pattern, can only be a keyword and what it declares.
-        let declares = matches!(self.rest(), [_, TokenTree::Ident(_) | TokenTree::Group(_), ..]);
+        let declares = match self.rest() {
+            [_, TokenTree::Ident(_) | TokenTree::Group(_), ..] => true,
+            [first, more @ ..] => {
+                is_word(first, "checkpoint") && !more.first().is_some_and(|it| is_punct(it, '.'))
+            }
+            [] => false,
+        };
         let Some(TokenTree::Ident(first)) = self.rest().first().filter(|_| declares) else {
             return self.chain().map(Statement::Chain);
         };
-        let keywords = ["spout", "let"];
+        let keywords = ["spout", "let", "checkpoint"];
         let Some(keyword) = nearest(&first.to_string(), &keywords).map(|index| keywords[index]) else {
-            return Err(
-                self.expected("expected `spout`, `let`, or a stream and its operations: `people.filter(…)`")
-            );
+            return Err(self.expected(
+                "expected `spout`, `let`, `checkpoint`, or a stream and its operations: `people.filter(…)`",
+            ));
         };
         if first != keyword {
             self.report.error(first.span(), format!("unknown keyword `{first}`; did you mean `{keyword}`?"));
         }
         self.next += 1;
-        if keyword == "spout" {
-            self.spout()
-        } else {
-            self.binding()
+        match keyword {
+            "spout" => self.spout(),
+            "let" => self.binding(),
+            _ if self.rest().is_empty() => {
+                Err(self.expected("expected a store, as in `checkpoint Sqlite::open(path)?;`"))
+            }
+            _ => Ok(Statement::Checkpoint(first.span(), self.expression(first.span()))),
         }
+    }
+
+    fn expression(&mut self, fallback: Span) -> Code {
+        let tokens = &self.rest()[..expression_length(self.rest())];
+        self.next += tokens.len();
+        Code::new(tokens, fallback)
     }
 
     fn spout(&mut self) -> Result<Statement, Mistake> {
@@ -137,9 +152,7 @@ impl<'a> Cursor<'a> {
         if self.punct('=').is_none() || self.rest().is_empty() {
             return Err(self.expected(format!("expected `=` and the spout's source\n{SPOUT_FORM}")));
         }
-        let source = &self.rest()[..expression_length(self.rest())];
-        self.next += source.len();
-        Ok(Statement::Spout { source: Code::new(source, name.span()), name, schema })
+        Ok(Statement::Spout { source: self.expression(name.span()), name, schema })
     }
 
     fn binding(&mut self) -> Result<Statement, Mistake> {

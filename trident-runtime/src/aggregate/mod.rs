@@ -15,6 +15,12 @@ mod number;
 mod user;
 mod whole_rows;
 
+#[cfg(feature = "checkpoint")]
+pub(crate) use self::{
+    builtin::{Bound, Picking},
+    user::{Adapted, AsAggregator, AsCombiner, AsFold, AsReducer},
+    whole_rows::Sorting,
+};
 pub use builtin::{Collect, Count, CountDistinct, First, Last, Max, Mean, Min, Sum};
 pub use user::{Aggregator, Combiner, Reducer, fold};
 pub use whole_rows::{Best, Distinct, Sort, Take};

@@ -16,7 +16,7 @@ fn add_all<A: Agg>(agg: &A, acc: &mut A::Acc, later: &Chunk<A::In>) -> Flow {
 }
 
 /// The first rows.
-pub struct Take<R>(usize, PhantomData<R>);
+pub struct Take<R>(pub(crate) usize, PhantomData<R>);
 
 impl<R> Take<R> {
     pub fn new(_: R, rows: usize) -> Self {
@@ -54,7 +54,7 @@ impl<R: Kind> Agg for Take<R> {
 
 /// The row that would sort first; of tied rows the last, as in Storm.
 pub struct Best<R> {
-    descending: u32,
+    pub(crate) descending: u32,
     row: PhantomData<R>,
 }
 
@@ -94,8 +94,8 @@ impl<By: Ordered, Rest: Kind> Agg for Best<(By, Rest)> {
 
 /// A stable sort. If `LIMITED`, a `take` follows, and only rows that may pass it are kept.
 pub struct Sort<R, const LIMITED: bool> {
-    descending: u32,
-    limit: usize,
+    pub(crate) descending: u32,
+    pub(crate) limit: usize,
     row: PhantomData<R>,
 }
 
@@ -113,7 +113,7 @@ impl<R> Sort<R, true> {
 
 #[derive(Clone, Default)]
 pub struct Sorting<R: Kind> {
-    rows: Chunk<R>,
+    pub(crate) rows: Chunk<R>,
     /// Whether `rows` starts with `limit` sorted rows, the last of which a new row has to beat.
     pruned: bool,
 }

@@ -4,9 +4,11 @@ use std::marker::PhantomData;
 
 use super::Never;
 use crate::aggregate::{Bind, Running};
+use crate::checkpoint::Store;
 use crate::exchange::Port;
 use crate::field::Kind;
-use crate::operator::{IntoBolt, Sink};
+use crate::operator::IntoBolt;
+use crate::sink::Sink;
 use crate::state::{IntoState, State};
 
 /// Binds an aggregator to the kind of its fields.
@@ -156,4 +158,30 @@ impl<Row, S: Never> TakesRows<Row, bool> for S {
 
 pub fn sink<Row, S: TakesRows<Row, Marker>, Marker>(_: &Port<Row>, sink: S) -> S::Sink {
     sink.into_sink()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a checkpoint store",
+    label = "write a store such as `Sqlite::open(path)?`, or an `Option` of one"
+)]
+pub trait IntoStore<Marker> {
+    fn boxed(self) -> Option<Box<dyn Store>>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: Store + 'static> IntoStore<()> for S {
+    fn boxed(self) -> Option<Box<dyn Store>> {
+        Some(Box::new(self))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: Store + 'static> IntoStore<bool> for Option<S> {
+    fn boxed(self) -> Option<Box<dyn Store>> {
+        self.and_then(IntoStore::<()>::boxed)
+    }
+}
+
+pub fn store<Marker>(store: impl IntoStore<Marker>) -> Option<Box<dyn Store>> {
+    store.boxed()
 }

@@ -11,11 +11,17 @@ pub(crate) struct BatchScale {
     /// For each doubling, the first batch that asked for it.
     asked_in: [AtomicU64; DOUBLINGS],
     max_pending: u64,
+    /// The batches of earlier runs.
+    pub earlier: u64,
 }
 
 impl BatchScale {
     pub fn new(max_pending: usize) -> Self {
-        Self { asked_in: [const { AtomicU64::new(u64::MAX) }; DOUBLINGS], max_pending: max_pending as u64 }
+        Self {
+            asked_in: [const { AtomicU64::new(u64::MAX) }; DOUBLINGS],
+            max_pending: max_pending as u64,
+            earlier: 0,
+        }
     }
 
     pub fn note_keys(&self, batch: u64, keys: usize) {
@@ -29,7 +35,7 @@ impl BatchScale {
     /// The factor for a source that has given this many blocks. Only batches that are surely committed by then
     /// count, so the cuts are the same in every run.
     pub fn factor(&self, blocks: u64) -> usize {
-        let committed = blocks.saturating_sub(self.max_pending);
+        let committed = self.earlier + blocks.saturating_sub(self.max_pending);
         1 << self.asked_in.iter().filter(|asked_in| asked_in.load(Ordering::Relaxed) <= committed).count()
     }
 }

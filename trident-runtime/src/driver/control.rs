@@ -2,19 +2,35 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crossbeam_channel::{Receiver, Sender};
 
 use super::batch_scale::BatchScale;
+use crate::checkpoint::ledger::Ledger;
 use crate::error::{BoxError, Retryable};
 use crate::retry::Retry;
 use crate::sync::lock;
+use crate::topology::Settings;
+
+/// Why a spout partition gives no more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Finish {
+    /// Its input has ended, or is to count as ended: what waits for the end fires.
+    Drained,
+    /// It has given what is there now, and a later run goes on.
+    Available,
+    /// The same, wherever it happened to be.
+    Stopped,
+}
 
 /// The requests to end a run. It exists before the run does, so that a `Stopper` can.
 #[derive(Debug, Default)]
 pub(crate) struct Control {
-    stopping: AtomicBool,
+    /// The first request counts.
+    request: OnceLock<Finish>,
+    /// Whether the run is a `run_available`.
+    pub reads_available: AtomicBool,
     abandoned: AtomicBool,
     alarms: Mutex<Vec<Alarm>>,
 }
@@ -25,9 +41,12 @@ thread_local! {
 }
 
 impl Control {
-    /// Ends the input.
     pub fn stop(&self) {
-        self.stopping.store(true, Ordering::SeqCst);
+        self.end_input(Finish::Stopped);
+    }
+
+    pub fn end_input(&self, request: Finish) {
+        self.request.get_or_init(|| request);
         lock(&self.alarms).iter().for_each(Alarm::ring);
     }
 
@@ -38,7 +57,12 @@ impl Control {
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.stopping.load(Ordering::SeqCst)
+        self.request.get().is_some()
+    }
+
+    /// Whether the application may hand over more rows.
+    pub fn accepts_input(&self) -> bool {
+        !self.is_stopping() && !self.reads_available.load(Ordering::Relaxed)
     }
 
     pub fn is_abandoned(&self) -> bool {
@@ -81,9 +105,26 @@ pub(crate) struct Run {
     pub retries: AtomicU64,
     pub rows: AtomicU64,
     pub late: AtomicU64,
+    pub ledger: Option<Ledger>,
 }
 
 impl Run {
+    pub fn new(control: Arc<Control>, settings: &Settings) -> Self {
+        let (batch_scale, retry) = (BatchScale::new(settings.max_pending), settings.retry);
+        let (retries, rows, late) = Default::default();
+        Self { control, retry, batch_scale, retries, rows, late, ledger: None }
+    }
+
+    /// What it means if a spout partition ends now. Without a checkpoint there is no later run to wait for.
+    pub fn finish(&self) -> Finish {
+        match self.control.request.get() {
+            _ if self.ledger.is_none() => Finish::Drained,
+            Some(&request) => request,
+            None if self.control.reads_available.load(Ordering::Relaxed) => Finish::Available,
+            None => Finish::Drained,
+        }
+    }
+
     /// Pauses if `error` is transient and may be retried; otherwise returns the error to report.
     #[cold]
     fn back_off(&self, retries: &mut u32, error: BoxError) -> Result<(), BoxError> {

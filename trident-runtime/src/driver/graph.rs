@@ -2,21 +2,23 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use super::batch_scale::BatchScale;
 use super::control::Run;
 use super::keeper::Keeper;
 use super::layout::Layout;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
 use super::readers::{ReaderState, Readers};
+use super::recovery::{resume_spouts, start_keepers};
 use super::schedule::{Failure, Schedule, StageShape, Tie};
 use super::threads::{self, Reader};
+use crate::checkpoint::ledger::Ledger;
 use crate::context::Context;
 use crate::error::Result;
-use crate::fault::{Fault, Flow, OpId, contain};
+use crate::fault::{Fault, Flow, OpId, contain, within};
 use crate::report::Report;
+use crate::sink::Courier;
 use crate::time::{Nanos, Timeline};
 
 /// The most tasks that a stage may have, and the most partitions of all spouts: each may need a thread.
@@ -32,13 +34,14 @@ pub struct Place {
 /// Builds the stages of one run, upstream ones first. The first failure is kept for [`Graph::run`].
 pub struct Graph<'a> {
     layout: Layout,
-    run: Run,
+    pub(crate) run: Arc<Run>,
     started: Instant,
     shapes: Vec<StageShape>,
     tasks: Vec<Vec<Box<dyn Task + 'a>>>,
     /// Each spout partition, and the stage that it feeds.
     readers: Vec<(usize, Box<dyn Reader<'a> + 'a>)>,
     publishers: Vec<Publisher<'a>>,
+    couriers: Vec<Box<dyn Courier + 'a>>,
     /// For each stage, whether a spout that never ends feeds it.
     endless: Vec<bool>,
     keepers: Vec<Arc<dyn Keeper>>,
@@ -53,28 +56,32 @@ type Opener<'o, 'a> = &'o mut dyn FnMut(&Step<'_>) -> Flow<Box<dyn Task + 'a>>;
 
 impl<'a> Graph<'a> {
     pub fn new(mut layout: Layout, timelines: &[&Arc<Timeline>]) -> Self {
-        let batch_scale = BatchScale::new(layout.launch.settings.max_pending);
-        let (control, retry) = (layout.launch.control.clone(), layout.launch.settings.retry);
+        let mut run = Run::new(layout.launch.control.clone(), &layout.launch.settings);
+        let mut fault = None;
+        if let Some((op, store)) = layout.store.take() {
+            match contain(|| within(op, || Ledger::open(op, store, layout.names(), &run))) {
+                Ok(ledger) => {
+                    layout.launch.settings.clock.resume(ledger.found.clock);
+                    run.batch_scale.earlier = ledger.found.batch;
+                    run.ledger = Some(ledger);
+                }
+                Err(refusal) => fault = Some(refusal),
+            }
+        }
         Self {
             keepers: timelines.iter().map(|&timeline| timeline.clone() as Arc<dyn Keeper>).collect(),
             lookups: Vec::new(),
             now: layout.launch.settings.clock.now(),
             layout,
-            run: Run {
-                batch_scale,
-                control,
-                retry,
-                retries: AtomicU64::new(0),
-                rows: AtomicU64::new(0),
-                late: AtomicU64::new(0),
-            },
+            run: Arc::new(run),
+            couriers: Vec::new(),
             started: Instant::now(),
             shapes: Vec::new(),
             tasks: Vec::new(),
             readers: Vec::new(),
             publishers: Vec::new(),
             endless: Vec::new(),
-            fault: None,
+            fault,
         }
     }
 
@@ -94,14 +101,21 @@ impl<'a> Graph<'a> {
     }
 
     /// Adds the last stage, where `for_each` and the sinks run once all others have finished the batch.
-    pub fn commit<P: Part<Task: 'a>>(
+    pub fn commit<P: Part<Task: 'a> + 'a>(
         &mut self,
         mut parts: P,
         body: impl FnMut(&mut P::Task, &Step<'_>) -> Flow + Send + 'a,
     ) {
+        // Whatever can refuse the start comes before the first write to the store, and that before any sink opens.
+        let hooks = self.register(&mut |hooks| parts.register(hooks));
+        if let (Some(ledger), None) = (&self.run.ledger, &self.fault) {
+            self.fault = resume_spouts(&mut self.readers, ledger, &self.run)
+                .and_then(|()| ledger.contain(|| ledger.begin(&self.run)))
+                .err();
+        }
         let mut body = Some(body);
         let upstream = (0..self.shapes.len()).map(|stage| (stage, Tie::Rows)).collect();
-        self.add(Place { op: 0, tasks: 1 }, upstream, false, Hooks::default(), &mut |step| {
+        self.add(Place { op: 0, tasks: 1 }, upstream, false, hooks, &mut |step| {
             Ok(Box::new(Assembled {
                 parts: parts.open(step)?,
                 body: body.take().expect("there is one task"),
@@ -109,15 +123,15 @@ impl<'a> Graph<'a> {
         });
     }
 
-    fn register(&mut self, register: &mut dyn FnMut(&mut Hooks<'a>) -> Flow) -> Hooks<'a> {
-        let mut hooks = Hooks::default();
+    pub(crate) fn register(&mut self, register: &mut dyn FnMut(&mut Hooks<'a>) -> Flow) -> Hooks<'a> {
+        let mut hooks = Hooks::new(self.run.clone());
         if self.fault.is_none() {
             self.fault = contain(|| register(&mut hooks)).err();
         }
         hooks
     }
 
-    fn add(
+    pub(crate) fn add(
         &mut self,
         place: Place,
         upstream: Vec<(usize, Tie)>,
@@ -160,6 +174,7 @@ impl<'a> Graph<'a> {
         self.tasks.push(tasks);
         self.endless.push(endless);
         self.publishers.extend(hooks.publishers);
+        self.couriers.extend(hooks.couriers);
         self.keepers.extend(hooks.keepers);
         self.lookups.extend(hooks.loads_first);
         self.shapes.push(StageShape { place, upstream, rotates, acts_at_end: hooks.acts_at_end });
@@ -175,6 +190,7 @@ impl<'a> Graph<'a> {
             mut tasks,
             readers,
             publishers,
+            couriers,
             keepers,
             lookups,
             now,
@@ -188,6 +204,7 @@ impl<'a> Graph<'a> {
                 let states = readers.iter().map(|(stage, reader)| ReaderState::new(*stage, reader.manner()));
                 let mut states: Vec<_> = states.collect();
                 order_lookups(&mut states, &lookups);
+                start_keepers(&keepers, &readers, now, run.ledger.as_ref());
                 let settings = &layout.launch.settings;
                 let schedule = Schedule::new(
                     shapes,
@@ -195,9 +212,10 @@ impl<'a> Graph<'a> {
                     keepers,
                     settings.clock.clone(),
                     settings.max_pending,
+                    run.ledger.as_ref(),
                 );
                 let readers = readers.into_iter().map(|(_, reader)| reader).collect();
-                threads::drive(schedule, &mut tasks, readers, publishers, &run, &mut || {
+                threads::drive(schedule, &mut tasks, readers, publishers, couriers, &run, &mut || {
                     layout.launch.announce()
                 })
             }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 
+use crate::checkpoint::ledger::Ledger;
 use crate::sync::lock;
 use crate::time::Nanos;
 
@@ -12,12 +13,18 @@ pub(crate) enum Silence {
     /// It has, or may have.
     No,
     CaughtUp,
+    /// `run_available` has read all that it has now.
+    UntilNextRun,
     Ended,
 }
 
 /// Called under the schedule's lock. `silences` has an item for each reader.
 pub(crate) trait Keeper: Send + Sync {
     fn start(&self, _now: Nanos, _stage_of_reader: &[usize]) {}
+
+    /// Called after `start` under a checkpoint. `names` gives a reader's spout, and a name for its partition that
+    /// it has not given before.
+    fn resume(&self, _ledger: &Ledger, _names: &mut dyn FnMut(usize) -> (String, String)) {}
 
     /// The next batch is cut.
     fn begin(&self, _now: Nanos, _silences: &[Silence]) {}

@@ -2,6 +2,7 @@
 
 use super::graph::MAX_TASKS;
 use super::schedule::Failure;
+use crate::checkpoint::Store;
 use crate::error::{Error, Operation, Result};
 use crate::fault::{Fault, OpId};
 use crate::topology::Launch;
@@ -10,18 +11,28 @@ use crate::window::Shape;
 pub struct Layout {
     pub(super) launch: Launch,
     operations: Vec<Operation>,
+    pub(super) store: Option<(OpId, Box<dyn Store>)>,
 }
 
 impl Layout {
     /// `operations` has each one's kind and line, in the order of their ids.
     pub fn new(launch: Launch, file: &'static str, operations: &[(&'static str, u32)]) -> Self {
         let operations = operations.iter().map(|&(kind, line)| Operation { kind, name: None, file, line });
-        Self { launch, operations: operations.collect() }
+        Self { launch, operations: operations.collect(), store: None }
     }
 
     pub fn name(mut self, op: OpId, name: String) -> Self {
         self.operations[op].name = Some(name);
         self
+    }
+
+    pub fn checkpoint(mut self, op: OpId, store: Option<Box<dyn Store>>) -> Self {
+        self.store = store.map(|store| (op, store));
+        self
+    }
+
+    pub(super) fn names(&self) -> Vec<Option<String>> {
+        self.operations.iter().map(|operation| operation.name.clone()).collect()
     }
 
     /// The number of tasks of a stage with these hints.

@@ -7,6 +7,8 @@
 //! - [`keeper`] and [`timer`]: batches that time alone calls for.
 //! - [`pool`]: how many workers are to run.
 //! - [`threads`]: the workers and the readers that act on it.
+//! - [`recovery`]: where spouts and time go on under a checkpoint.
+//! - [`storing`]: the end of a commit under a checkpoint.
 //! - [`batch_scale`]: how large batches are to be.
 //! - [`control`]: the flags that stop a run.
 
@@ -18,6 +20,8 @@ pub(crate) mod layout;
 pub(crate) mod part;
 mod pool;
 pub(crate) mod readers;
+mod recovery;
 pub(crate) mod schedule;
+mod storing;
 pub(crate) mod threads;
 mod timer;

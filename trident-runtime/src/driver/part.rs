@@ -13,6 +13,7 @@ use super::keeper::Keeper;
 use super::threads::Reader;
 use crate::context::Context;
 use crate::fault::{Flow, OpId, contain};
+use crate::sink::Courier;
 use crate::time::{Nanos, Stamp};
 
 /// One task's turn at one batch.
@@ -37,6 +38,12 @@ impl Step<'_> {
         &self.context
     }
 
+    /// The same step for another task of the stage.
+    #[cfg(feature = "checkpoint")]
+    pub(crate) fn of_task(&self, task: usize) -> Self {
+        Self { context: Context { task, ..self.context }, rank: task, partition: Cell::new(0), ..*self }
+    }
+
     /// The time that `clock_time` gives.
     #[inline]
     pub fn clock_time(&self) -> Stamp<SystemTime> {
@@ -50,12 +57,13 @@ impl Step<'_> {
     }
 }
 
-/// Makes a batch's changes to a state visible, once every sink has that batch.
+/// Makes a batch's changes to a state visible, once that batch is committed.
 pub(crate) type Publisher<'a> = Box<dyn FnMut(u64) + Send + 'a>;
 
 /// What a stage's parts ask of the driver.
-#[derive(Default)]
 pub struct Hooks<'a> {
+    pub(crate) run: Arc<Run>,
+    pub(crate) couriers: Vec<Box<dyn Courier + 'a>>,
     pub(crate) readers: Vec<Box<dyn Reader<'a> + 'a>>,
     pub(crate) publishers: Vec<Publisher<'a>>,
     pub(crate) keepers: Vec<Arc<dyn Keeper>>,
@@ -70,6 +78,22 @@ pub struct Hooks<'a> {
 }
 
 impl Hooks<'_> {
+    pub(super) fn new(run: Arc<Run>) -> Self {
+        let (couriers, readers, publishers, keepers) = Default::default();
+        let (acts_at_end, awaits_end, pairs_batches, loads_first) = Default::default();
+        Self {
+            run,
+            couriers,
+            readers,
+            publishers,
+            keepers,
+            acts_at_end,
+            awaits_end,
+            pairs_batches,
+            loads_first,
+        }
+    }
+
     pub(crate) fn await_end(&mut self, op: OpId) {
         (self.acts_at_end, self.awaits_end) = (true, Some(op));
     }

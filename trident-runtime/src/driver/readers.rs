@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::control::Finish;
 use super::keeper::{Keeper, Silence};
 use crate::spout::source::Manner;
 
@@ -23,8 +24,8 @@ pub(crate) enum Supply<'a> {
     Paused,
     Offered(Offer<'a>),
     /// It has ended, and no batch has said so yet.
-    Ending,
-    Ended,
+    Ending(Finish),
+    Ended(Finish),
 }
 
 /// What a reader is to do next.
@@ -45,7 +46,10 @@ pub(crate) struct ReaderState<'a> {
     /// The readers of lookup tables whose backlog has to be loaded before this one reads.
     pub tables: Vec<usize>,
     supply: Supply<'a>,
+    /// Its blocks that a stage has yet to finish.
     uncommitted: usize,
+    /// Those, and the ones that wait for the store.
+    unstored: usize,
     unacked: usize,
     /// Whether it was last told to wait.
     waiting: bool,
@@ -64,6 +68,7 @@ impl ReaderState<'_> {
             tables,
             supply,
             uncommitted: 0,
+            unstored: 0,
             unacked: 0,
             waiting: false,
             streak: 0,
@@ -79,7 +84,7 @@ impl ReaderState<'_> {
     fn is_silent_for(&self, time: Duration) -> bool {
         match self.supply {
             Supply::Idle(since) => since.elapsed() >= time,
-            Supply::Ended => true,
+            Supply::Ended(_) => true,
             _ => false,
         }
     }
@@ -106,18 +111,14 @@ impl<'a> Readers<'a> {
         Self { all, to_wake: Vec::new() }
     }
 
-    pub fn stages(&self) -> Vec<usize> {
-        self.all.iter().map(|reader| reader.stage).collect()
-    }
-
     pub fn order(&mut self, index: usize, situation: Situation, keepers: &[Arc<dyn Keeper>]) -> Order {
         self.release_from_tables();
         let reader = &self.all[index];
         let order = if reader.unacked > 0 {
             Order::Ack
-        } else if situation.has_failed || matches!(reader.supply, Supply::Ending | Supply::Ended) {
+        } else if situation.has_failed || matches!(reader.supply, Supply::Ending(_) | Supply::Ended(_)) {
             let is_over = situation.has_failed && situation.is_settled;
-            if reader.manner.acks && reader.uncommitted > 0 && !is_over { Order::Wait } else { Order::Quit }
+            if reader.manner.acks && reader.unstored > 0 && !is_over { Order::Wait } else { Order::Quit }
         } else if matches!(reader.supply, Supply::Offered(_)) || !(situation.has_room || reader.manner.live) {
             // A live source reads even without room, or busy ones could keep it from its turn for good.
             Order::Wait
@@ -166,7 +167,7 @@ impl<'a> Readers<'a> {
             keeper.rivals(index, &mut |rival, is_behind| {
                 let rival = &self.all[rival];
                 let grace = rival.manner.backlog_pause.clamp(BACKLOG_GRACE, LONGEST_GRACE);
-                let is_at_work = !matches!(rival.supply, Supply::Ending) && !rival.is_silent_for(grace);
+                let is_at_work = !matches!(rival.supply, Supply::Ending(_)) && !rival.is_silent_for(grace);
                 // A reader's time is known only once its block is through. And it waits for no rival that is
                 // itself waiting for something other than that.
                 let will_move =
@@ -205,10 +206,11 @@ impl<'a> Readers<'a> {
                 Supply::Offered(deliver) => {
                     deliver(id);
                     reader.uncommitted += 1;
+                    reader.unstored += 1;
                     taken.push(index);
                     Supply::Reading
                 }
-                Supply::Ending => Supply::Ended,
+                Supply::Ending(finish) => Supply::Ended(finish),
                 other => other,
             };
         }
@@ -221,13 +223,20 @@ impl<'a> Readers<'a> {
 
     /// The stages that have a reader which has not ended.
     pub fn open_stages(&self) -> impl Iterator<Item = usize> {
-        self.all.iter().filter(|reader| !matches!(reader.supply, Supply::Ended)).map(|reader| reader.stage)
+        self.all.iter().filter(|reader| !matches!(reader.supply, Supply::Ended(_))).map(|reader| reader.stage)
+    }
+
+    /// The stages whose input goes on, in this run or in a later one.
+    pub fn unfinished_stages(&self) -> impl Iterator<Item = usize> {
+        let goes_on = |reader: &&ReaderState<'_>| !matches!(reader.supply, Supply::Ended(Finish::Drained));
+        self.all.iter().filter(goes_on).map(|reader| reader.stage)
     }
 
     pub fn silences(&self) -> Vec<Silence> {
         let silence = |reader: &ReaderState<'_>| match reader.supply {
             Supply::Idle(_) => Silence::CaughtUp,
-            Supply::Ended => Silence::Ended,
+            Supply::Ended(Finish::Drained) => Silence::Ended,
+            Supply::Ended(Finish::Available) => Silence::UntilNextRun,
             _ => Silence::No,
         };
         self.all.iter().map(silence).collect()
@@ -235,9 +244,14 @@ impl<'a> Readers<'a> {
 
     pub fn commit(&mut self, taken: &[usize]) {
         self.all.iter_mut().for_each(|reader| reader.has_news = true);
+        taken.iter().for_each(|&index| self.all[index].uncommitted -= 1);
+    }
+
+    /// A batch with blocks of these readers is committed, and stored if there is a checkpoint.
+    pub fn acknowledge(&mut self, taken: &[usize]) {
         for &index in taken {
             let reader = &mut self.all[index];
-            reader.uncommitted -= 1;
+            reader.unstored -= 1;
             reader.unacked += usize::from(reader.manner.acks);
         }
     }

@@ -1,18 +1,22 @@
 //! Decides when a batch is cut and which task may run it. It knows nothing of threads or rows.
 //!
 //! - A task runs its batches in order, each once every stage upstream has finished it.
-//! - The last stage reads all others; a batch is committed when that stage has finished it.
+//! - The last stage reads all others; a batch is committed when that stage has finished it. Under a
+//!   checkpoint it then waits for the store, and only after that are its spouts told.
 //! - At most `max_pending` batches are uncommitted. That is the only back-pressure: no task ever waits to
 //!   send, so no shape of graph can deadlock.
 //! - When batch n fails, the batches before it still commit, and nothing more of n or later is started.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::graph::Place;
 use super::keeper::{Keeper, Silence};
 use super::readers::{Order, Readers, Situation, Supply};
+use super::storing::Unstored;
+use crate::checkpoint::ledger::Ledger;
 use crate::fault::Fault;
 use crate::time::Nanos;
 use crate::time::clock::Clock;
@@ -101,6 +105,8 @@ pub(crate) struct Schedule<'a> {
     running: usize,
     /// The first failure in the order of jobs, so that the same input reports the same error.
     failure: Option<((u64, usize, usize), Failure)>,
+    /// Under a checkpoint, the last of the batches up to `committed`, which it does not hold yet.
+    pub unstored: Option<Unstored>,
     /// Committed batches that held input.
     pub input_batches: u64,
 }
@@ -110,16 +116,17 @@ impl<'a> Schedule<'a> {
         shapes: Vec<StageShape>,
         readers: Readers<'a>,
         keepers: Vec<Arc<dyn Keeper>>,
-        mut clock: Clock,
+        clock: Clock,
         max_pending: usize,
+        ledger: Option<&Ledger>,
     ) -> Self {
+        let committed = ledger.map_or(0, |ledger| ledger.found.batch);
         let mut stages: Vec<StageState> = Vec::new();
         for (stage, shape) in shapes.into_iter().enumerate() {
             shape.upstream.iter().for_each(|&(before, _)| stages[before].downstream.push(stage));
-            let finished = vec![0; shape.place.tasks];
+            let finished = vec![committed; shape.place.tasks];
             stages.push(StageState { shape, downstream: Vec::new(), finished, ended: false });
         }
-        keepers.iter().for_each(|keeper| keeper.start(clock.now(), &readers.stages()));
         let mut schedule = Self {
             stages,
             readers,
@@ -128,7 +135,8 @@ impl<'a> Schedule<'a> {
             timer_at: None,
             wakes_timer: false,
             max_pending,
-            committed: 0,
+            committed,
+            unstored: ledger.map(Unstored::new),
             pending: VecDeque::new(),
             ready: BTreeSet::new(),
             running: 0,
@@ -168,6 +176,11 @@ impl<'a> Schedule<'a> {
 
     fn has_room(&self) -> bool {
         self.pending.len() < self.max_pending
+            && self.unstored.as_ref().is_none_or(|it| it.has_room(self.max_pending))
+    }
+
+    fn unstored_batches(&self) -> u64 {
+        self.unstored.as_ref().map_or(0, |unstored| unstored.batches.len() as u64)
     }
 
     fn next_batch(&self) -> u64 {
@@ -189,13 +202,15 @@ impl<'a> Schedule<'a> {
 
     /// What `input_batches` will be at the latest once a batch of input that is cut from now on is committed.
     pub fn after_more_input(&self) -> u64 {
-        self.input_batches + self.pending.len() as u64 + 1
+        self.input_batches + self.unstored_batches() + self.pending.len() as u64 + 1
     }
 
     /// Whether there is nothing left to do until more input comes; or, if input never pauses, whether
     /// `input_batches` have been committed.
     pub fn has_caught_up(&self, input_batches: u64) -> bool {
-        let is_quiet = self.pending.is_empty() && !self.readers.silences().contains(&Silence::No);
+        let is_quiet = self.pending.is_empty()
+            && self.unstored_batches() == 0
+            && !self.readers.silences().contains(&Silence::No);
         is_quiet || self.input_batches >= input_batches
     }
 
@@ -224,7 +239,7 @@ impl<'a> Schedule<'a> {
         let mut active = vec![false; self.stages.len()];
         let mut ended = vec![true; self.stages.len()];
         readers.iter().for_each(|&reader| active[self.readers.stage_of(reader)] = true);
-        self.readers.open_stages().for_each(|stage| ended[stage] = false);
+        self.readers.unfinished_stages().for_each(|stage| ended[stage] = false);
 
         let mut is_needed = !readers.is_empty();
         let mut stages = Vec::with_capacity(self.stages.len());
@@ -330,11 +345,46 @@ impl<'a> Schedule<'a> {
     fn commit(&mut self) {
         let batch = self.pending.pop_front().expect("a running batch is pending");
         self.committed += 1;
-        self.input_batches += u64::from(!batch.readers.is_empty());
         self.readers.commit(&batch.readers);
         self.keepers.iter().for_each(|keeper| keeper.commit());
+        match &mut self.unstored {
+            None => self.acknowledge(&batch.readers),
+            Some(unstored) if unstored.has_failed => {}
+            Some(unstored) => {
+                unstored.batches.push_back(batch.readers);
+                unstored.wakes_thread = true;
+            }
+        }
         self.cut();
         self.wake_readers();
+    }
+
+    fn acknowledge(&mut self, readers: &[usize]) {
+        self.input_batches += u64::from(!readers.is_empty());
+        self.readers.acknowledge(readers);
+    }
+
+    /// The batches that wait for the store.
+    pub fn to_store(&self) -> RangeInclusive<u64> {
+        self.committed + 1 - self.unstored_batches()..=self.committed
+    }
+
+    /// The first `count` of those are stored.
+    pub fn stored(&mut self, count: usize) {
+        let stored: Vec<_> =
+            self.unstored.iter_mut().flat_map(|unstored| unstored.batches.drain(..count)).collect();
+        stored.iter().for_each(|readers| self.acknowledge(readers));
+        self.cut();
+        self.wake_readers();
+    }
+
+    /// Something failed after which nothing more may be stored, or start.
+    pub fn abort(&mut self, failure: Failure) {
+        if let Some(unstored) = &mut self.unstored {
+            unstored.batches.clear();
+            unstored.has_failed = true;
+        }
+        self.fail((0, 0, 0), failure);
     }
 
     /// A spout has failed. What it gave before still commits.
@@ -362,7 +412,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn is_settled(&self) -> bool {
-        self.running == 0 && self.ready.is_empty()
+        self.running == 0 && self.ready.is_empty() && self.unstored_batches() == 0
     }
 
     /// Whether no job is left or will ever come.

@@ -16,9 +16,11 @@ use super::part::{Publisher, Step, Task};
 use super::pool::{PATIENCE, Pool};
 use super::readers::{Order, Supply};
 use super::schedule::{Failure, Job, Schedule};
+use super::storing::Storing;
 use super::timer::Timer;
 use crate::context::Context;
 use crate::fault::{Fault, Flow, OpId, contain, within};
+use crate::sink::Courier;
 use crate::spout::source::{Manner, Pump};
 use crate::sync::{lock, unpoisoned};
 
@@ -32,10 +34,20 @@ pub(crate) struct Line<'r> {
     pub ringing: Receiver<()>,
 }
 
+impl<'r> Line<'r> {
+    pub fn new(run: &'r Run) -> Self {
+        let (alarm, ringing) = run.control.alarm();
+        Self { run, alarm, ringing }
+    }
+}
+
 /// A spout partition with its types erased.
 pub(crate) trait Reader<'a>: Send {
     fn op(&self) -> OpId;
     fn manner(&self) -> Manner;
+    /// Its partition's name in a checkpoint.
+    fn name(&self) -> String;
+    fn resume(&mut self, spout: &str, position: Option<&str>, line: &Line<'_>) -> Flow;
     fn open(&mut self, line: &Line<'_>) -> Flow<Option<Pump<'a>>>;
     fn read(&mut self, line: &Line<'_>) -> Flow<Supply<'a>>;
     fn ack(&mut self, line: &Line<'_>) -> Flow;
@@ -49,7 +61,7 @@ struct Shared<'r, 'a> {
     /// Never contended: the schedule gives a task one job at a time.
     tasks: Vec<Vec<Mutex<&'r mut (dyn Task + 'a)>>>,
     publishers: Mutex<Vec<Publisher<'a>>>,
-    /// One for each reader, then the timer's.
+    /// One for each reader, then the store's, then the timer's.
     lines: Vec<Line<'r>>,
     run: &'r Run,
 }
@@ -89,12 +101,15 @@ pub(crate) fn drive<'a>(
     schedule: Schedule<'a>,
     tasks: &mut [Vec<Box<dyn Task + 'a>>],
     readers: Vec<Box<dyn Reader<'a> + 'a>>,
-    publishers: Vec<Publisher<'a>>,
+    mut publishers: Vec<Publisher<'a>>,
+    couriers: Vec<Box<dyn Courier + 'a>>,
     run: &Run,
     announce: &mut dyn FnMut(),
 ) -> (Option<Failure>, u64) {
-    let lines =
-        (0..=readers.len()).map(|_| run.control.alarm()).map(|(alarm, ringing)| Line { run, alarm, ringing });
+    let lines = (0..readers.len() + 2).map(|_| Line::new(run));
+    let storing = run.ledger.as_ref();
+    let storing =
+        storing.map(|ledger| Storing { ledger, run, publishers: std::mem::take(&mut publishers), couriers });
     let shared = &Shared {
         places: schedule.places(),
         pool: Mutex::new(Pool::new(schedule)),
@@ -109,9 +124,11 @@ pub(crate) fn drive<'a>(
     };
     std::thread::scope(|scope| {
         let mut crew = Crew { scope, started: Vec::new() };
-        match shared.start_timer(&mut crew).and_then(|()| shared.start_readers(readers, &mut crew)) {
+        match shared.start(readers, storing, &mut crew) {
             Ok(()) => announce(),
-            Err(fault) => shared.update(&mut crew, |schedule| schedule.fail_outside_batches(fault)),
+            Err(fault) => {
+                shared.update(&mut crew, |schedule| schedule.abort(Failure::outside_batches(fault)))
+            }
         }
         shared.work(&mut crew);
     });
@@ -140,7 +157,46 @@ impl<'a> Shared<'_, 'a> {
         })
     }
 
-    fn start_readers<'s>(&'s self, readers: Vec<Box<dyn Reader<'a> + 'a>>, crew: &mut Crew<'s, '_>) -> Flow {
+    fn store_line(&self) -> &Line<'_> {
+        &self.lines[self.lines.len() - 2]
+    }
+
+    fn start_store<'s>(&'s self, mut storing: Storing<'s, 'a>, crew: &mut Crew<'s, '_>) -> Flow {
+        storing.start()?;
+        crew.start("trident-store", self.run, move |crew| {
+            if let Err(failure) = self.store(&mut storing, crew) {
+                self.update(crew, |schedule| schedule.abort(failure));
+            }
+        })
+    }
+
+    fn store<'s>(&'s self, storing: &mut Storing<'_, 'a>, crew: &mut Crew<'s, '_>) -> Result<(), Failure> {
+        loop {
+            let (batches, is_over) = {
+                let schedule = &lock(&self.pool).schedule;
+                (schedule.to_store(), schedule.is_over())
+            };
+            if is_over {
+                return storing.finish().map_err(Failure::outside_batches);
+            } else if batches.is_empty() {
+                let _ = self.store_line().ringing.recv();
+                continue;
+            }
+            let failure = |fault| Failure { fault, batch: Some(*batches.start()) };
+            storing.store(batches.clone()).map_err(failure)?;
+            // They are stored whatever the sinks do, so a caller that waits for one must not be told otherwise.
+            let delivered = storing.deliver();
+            self.update(crew, |schedule| schedule.stored(batches.clone().count()));
+            delivered.map_err(failure)?;
+        }
+    }
+
+    fn start<'s>(
+        &'s self,
+        readers: Vec<Box<dyn Reader<'a> + 'a>>,
+        storing: Option<Storing<'s, 'a>>,
+        crew: &mut Crew<'s, '_>,
+    ) -> Flow {
         // All open before any reads, so that a spout that cannot start leaves the others unread.
         let mut opened = Vec::new();
         let mut result = Ok(());
@@ -153,6 +209,9 @@ impl<'a> Shared<'_, 'a> {
                 }
             }
         }
+        result = result
+            .and_then(|()| storing.map_or(Ok(()), |storing| self.start_store(storing, crew)))
+            .and_then(|()| self.start_timer(crew));
         for (index, (mut reader, pump)) in opened.into_iter().enumerate() {
             let op = reader.op();
             if result.is_err() {
@@ -194,7 +253,7 @@ impl<'a> Shared<'_, 'a> {
             let order = self.update(crew, |schedule| schedule.order(index, self.run.control.is_stopping()));
             match order {
                 Order::Read if self.run.control.is_stopping() && !reader.manner().drains => {
-                    self.update(crew, |schedule| schedule.supply(index, Supply::Ending));
+                    self.update(crew, |schedule| schedule.supply(index, Supply::Ending(self.run.finish())));
                 }
                 Order::Read => {
                     let supply = contain(|| within(op, || reader.read(line)));
@@ -280,6 +339,10 @@ impl<'a> Shared<'_, 'a> {
         schedule.readers.to_wake.drain(..).for_each(|reader| self.lines[reader].alarm.ring());
         if std::mem::take(&mut schedule.wakes_timer) || schedule.is_over() {
             self.timer_line().alarm.ring();
+        }
+        let has_batches = schedule.unstored.as_mut().is_some_and(|it| std::mem::take(&mut it.wakes_thread));
+        if has_batches || schedule.is_over() {
+            self.store_line().alarm.ring();
         }
         if schedule.has_failed() && !self.run.control.is_stopping() {
             self.run.control.stop();

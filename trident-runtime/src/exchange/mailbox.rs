@@ -131,6 +131,16 @@ impl<P: Parcel> Mailbox<P> {
             .collect()
     }
 
+    /// The same, and leaves them where they are.
+    #[cfg(feature = "checkpoint")]
+    pub(crate) fn peek(&self, step: &Step<'_>, read: impl FnMut(&P) -> Flow) -> Flow {
+        let inbox = lock(&self.inboxes[step.context.task]);
+        let parcels: Vec<_> =
+            inbox.range(..(step.context.batch + 1, 0, 0)).map(|(_, it)| it.clone()).collect();
+        drop(inbox);
+        parcels.iter().map(Arc::as_ref).try_for_each(read)
+    }
+
     /// Keeps the parcel's buffers, if no other task still reads it.
     pub(crate) fn recycle(&self, step: &Step<'_>, parcel: Arc<P>) {
         if let Some(parcel) = Arc::into_inner(parcel) {

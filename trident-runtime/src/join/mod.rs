@@ -3,6 +3,8 @@
 
 mod hash_join;
 mod side;
+#[cfg(feature = "checkpoint")]
+mod stored;
 mod windowed;
 mod within;
 
@@ -20,7 +22,7 @@ use crate::exchange::{Inlet, Mailbox, Route};
 use crate::fault::{Fault, Flow, OpId, within};
 use crate::field::{KeyKind, Kind};
 use crate::table::Table;
-use crate::time::{Bound, Moment, Nanos, Span, Timeline, Window, nanos};
+use crate::time::{Bound, Fired, Moment, Nanos, Span, Timeline, Window, nanos};
 use crate::window::Shape;
 
 /// Which rows can pair.
@@ -58,6 +60,7 @@ pub struct Join<K: KeyKind, M: Kind, L: Kind, R: Kind> {
     kept: Kept<K, M, L, R>,
     hash_join: HashJoin<K>,
     timeline: Option<(Wish, Arc<Timeline>)>,
+    fired: Fired,
 }
 
 impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> Join<K, M, L, R> {
@@ -71,6 +74,7 @@ impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> 
             kept: Kept::Nothing,
             hash_join: HashJoin::default(),
             timeline: None,
+            fired: Fired::default(),
         }
     }
 
@@ -86,43 +90,66 @@ impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> 
     /// the pair's time.
     #[inline(always)]
     pub fn run(&mut self, step: &Step<'_>, mut emit: impl FnMut(Window<T>, Pair<'_, L, R>) -> Flow) -> Flow {
-        let Self { left, right, outer, kept, hash_join, timeline, .. } = self;
-        let watermark = timeline.as_ref().map_or(Nanos::MIN, |(_, timeline)| timeline.watermark(step));
-        let mut emit = |span: Span, pair: Pair<'_, L, R>| emit(Window::new(span), pair);
-        let mut next = None;
+        let is_final = step.ending && self.fires_at_end();
+        let timeline = self.timeline.as_ref().map(|(_, timeline)| timeline);
+        let watermark = if is_final { Nanos::MAX } else { timeline.map_or(Nanos::MIN, |it| it.passed(step)) };
+        let last_time = is_final.then(|| timeline.map_or(Nanos::MAX, |timeline| timeline.newest(step)));
+        let (left, right) = (self.left.clone(), self.right.clone());
         left.take_all(step, |lefts| {
             right.take_all(step, |rights| {
-                let unscoped = Span::default();
-                match kept {
-                    Kept::Nothing => hash_join.join(lefts, rights, *outer, |pair| emit(unscoped, pair))?,
-                    Kept::Everything(left, right) => {
-                        lefts.iter().for_each(|side| left.append(side));
-                        rights.iter().for_each(|side| right.append(side));
-                        if step.ending {
-                            let (left, right) = (std::mem::take(left), std::mem::take(right));
-                            hash_join.join(&[left], &[right], *outer, |pair| emit(unscoped, pair))?;
-                        }
-                    }
-                    Kept::Windows(windows) => {
-                        windows.add(lefts, rights)?;
-                        next = windows.fire(watermark, |window, left, right| {
-                            hash_join.join(&[left], &[right], *outer, |pair| emit(window, pair))
-                        })?;
-                    }
-                    Kept::Within(within) => {
-                        let ending = timeline.as_ref().filter(|_| step.ending);
-                        let last_time = ending.map(|(_, timeline)| timeline.newest(step));
-                        next = within.run(lefts, rights, watermark, last_time, &mut emit)?;
-                    }
-                    Kept::Latest(latest) => look_up(latest, lefts, rights, |pair| emit(unscoped, pair))?,
-                }
-                Ok(())
+                self.take(lefts, rights, watermark, last_time, |span, pair| emit(Window::new(span), pair))
             })
-        })?;
-        if let Some((wish, _)) = timeline {
-            wish.set(next);
+        })
+    }
+
+    /// Whether the end of the input makes rows come out. If not, a later run can go on pairing them.
+    fn fires_at_end(&self) -> bool {
+        match self.kept {
+            Kept::Everything(..) | Kept::Windows(_) => true,
+            Kept::Within(_) => self.outer != [false; 2],
+            Kept::Nothing | Kept::Latest(_) => false,
         }
-        Ok(())
+    }
+
+    /// Takes one batch. `last_time` is given if it ends the input.
+    #[inline(always)]
+    fn take(
+        &mut self,
+        lefts: &[Side<K, M, L>],
+        rights: &[Side<K, M, R>],
+        watermark: Nanos,
+        last_time: Option<Nanos>,
+        mut emit: impl FnMut(Span, Pair<'_, L, R>) -> Flow,
+    ) -> Flow {
+        let Self { outer, kept, hash_join, timeline, fired, .. } = self;
+        let (unscoped, mut next) = (Span::default(), None);
+        match kept {
+            Kept::Nothing => hash_join.join(lefts, rights, *outer, |pair| emit(unscoped, pair))?,
+            Kept::Everything(left, right) => {
+                lefts.iter().for_each(|side| left.append(side));
+                rights.iter().for_each(|side| right.append(side));
+                if last_time.is_some() {
+                    fired.note_early(Nanos::MAX);
+                    let (left, right) = (std::mem::take(left), std::mem::take(right));
+                    hash_join.join(&[left], &[right], *outer, |pair| emit(unscoped, pair))?;
+                }
+            }
+            Kept::Windows(windows) => {
+                windows.add(lefts, rights)?;
+                next = windows.fire(watermark, |window, left, right| {
+                    last_time.inspect(|_| fired.note_early(window.end));
+                    hash_join.join(&[left], &[right], *outer, |pair| emit(window, pair))
+                })?;
+            }
+            Kept::Within(within) => {
+                next = within.run(lefts, rights, watermark, last_time, &mut emit)?;
+                last_time
+                    .filter(|&time| time > Nanos::MIN)
+                    .inspect(|&time| fired.note_early(within.out_of_reach(time)));
+            }
+            Kept::Latest(latest) => look_up(latest, lefts, rights, |pair| emit(unscoped, pair))?,
+        }
+        Ok(timeline.iter().for_each(|(wish, _)| wish.set(next)))
     }
 }
 
@@ -187,7 +214,7 @@ impl<K: KeyKind, M: Kind<Owned: Moment>, L: Kind, R: Kind> Part for Join<K, M, L
         };
         let timeline = timeline.map(|timeline| (timeline.wishes.add(), timeline.clone()));
         let (left, right, pairing) = (self.left.clone(), self.right.clone(), self.pairing.clone());
-        Ok(Self { left, right, pairing, outer: self.outer, kept, hash_join: HashJoin::default(), timeline })
+        Ok(Self { left, right, pairing, kept, hash_join: HashJoin::default(), timeline, ..*self })
     }
 }
 

@@ -33,6 +33,11 @@ impl<K: KeyKind, M: Kind, R: Kind> Side<K, M, R> {
         keyed.chain(self.keyless.rows().map(|row| (None, row)))
     }
 
+    #[cfg(feature = "checkpoint")]
+    pub(super) fn len(&self) -> usize {
+        self.keyed.len() + self.keyless.len()
+    }
+
     pub(super) fn append(&mut self, more: &Self) {
         more.rows().for_each(|(key, row)| self.push(key.map(|key| key.probe()), row));
     }

@@ -14,7 +14,7 @@ pub(super) struct WindowedJoin<K: KeyKind, M: Kind, L: Kind, R: Kind> {
     grid: Grid,
     /// For each side, whether a row is the result of one window, and has that one's last instant for its time.
     are_results: [bool; 2],
-    open: BTreeMap<Span, Sides<K, M, L, R>>,
+    pub(super) open: BTreeMap<Span, Sides<K, M, L, R>>,
 }
 
 impl<K: KeyKind, M: Kind<Owned: Moment>, L: Kind, R: Kind> WindowedJoin<K, M, L, R> {

@@ -13,27 +13,42 @@ use crate::time::{Moment, Nanos, Span, before};
 /// A row that belongs this far back in its queue is not put there at once: that would be quadratic.
 const NEARLY_IN_ORDER: usize = 32;
 
-struct Waiting<R: Kind> {
-    time: Nanos,
-    row: R::Owned,
-    is_paired: bool,
+pub(super) struct Waiting<R: Kind> {
+    pub(super) time: Nanos,
+    pub(super) row: R::Owned,
+    pub(super) is_paired: bool,
 }
 
 /// One key's rows of one side, by time.
-type Queue<R> = VecDeque<Waiting<R>>;
+pub(super) type Queue<R> = VecDeque<Waiting<R>>;
 
-struct Queues<L: Kind, R: Kind> {
-    left: Queue<L>,
-    right: Queue<R>,
+pub(super) struct Queues<L: Kind, R: Kind> {
+    pub(super) left: Queue<L>,
+    pub(super) right: Queue<R>,
     /// When the agenda next has this key. An entry there for another time is stale.
     listed: Option<Nanos>,
+}
+
+impl<L: Kind, R: Kind> Queues<L, R> {
+    fn new() -> Self {
+        Self { left: Queue::new(), right: Queue::new(), listed: None }
+    }
+
+    /// Whether the agenda needs a new entry for a row that expires then.
+    fn lists(&mut self, expiry: Nanos) -> bool {
+        let is_sooner = self.listed.is_none_or(|listed| expiry < listed);
+        if is_sooner {
+            self.listed = Some(expiry);
+        }
+        is_sooner
+    }
 }
 
 pub(super) struct Within<K: KeyKind, L: Kind, R: Kind> {
     distance: Nanos,
     outer: Outer,
     /// Rows whose key has a `None` in it have the key `None`, and wait there without pairing.
-    keys: Table<Opt<K>, Queues<L, R>>,
+    pub(super) keys: Table<Opt<K>, Queues<L, R>>,
     /// Each key, at the watermark that lets its oldest row go.
     expiries: Agenda<Option<K::Owned>>,
 }
@@ -75,6 +90,27 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         Ok(self.expiries.next())
     }
 
+    /// Puts back a row of a snapshot. Those of one queue come in order.
+    #[cfg(feature = "checkpoint")]
+    pub fn restore<Own: Kind>(
+        &mut self,
+        key: &Option<K::Owned>,
+        row: Waiting<Own>,
+        queue: impl FnOnce(&mut Queues<L, R>) -> &mut Queue<Own>,
+    ) {
+        let both = self.keys.entry(Opt::<K>::probe(Opt::<K>::lend(key), &[]), Queues::new);
+        let expiry = Self::expiry(self.distance, row.time);
+        if both.lists(expiry) {
+            self.expiries.add(expiry, key.clone());
+        }
+        queue(both).push_back(row);
+    }
+
+    /// The time from which a row cannot pair with one of `time`.
+    pub fn out_of_reach(&self, time: Nanos) -> Nanos {
+        Self::expiry(self.distance, time)
+    }
+
     /// The first watermark at which no timely row can pair with one of this time.
     fn expiry(distance: Nanos, time: Nanos) -> Nanos {
         if distance == Nanos::MAX { distance } else { time.saturating_add(distance + 1) }
@@ -94,12 +130,10 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
             let time = M::own(moment).span().start;
             let expiry = Self::expiry(self.distance, time);
             let mut new = Waiting { time, row: Own::own(row), is_paired: false };
-            let start = || Queues { left: Queue::new(), right: Queue::new(), listed: None };
-            let both = self.keys.entry(key.as_ref().map(|key| key.probe()), start);
+            let both = self.keys.entry(key.as_ref().map(|key| key.probe()), Queues::new);
             // A row that stays to the end, and does not come out then, needs no place on the agenda.
             let has_fate = is_outer || expiry < Nanos::MAX;
-            if has_fate && both.listed.is_none_or(|listed| expiry < listed) {
-                both.listed = Some(expiry);
+            if has_fate && both.lists(expiry) {
                 self.expiries.add(expiry, key.as_ref().map(|key| K::own(key.view())));
             }
             let (own, others) = queues(both);

@@ -19,14 +19,17 @@ pub enum Scope {
 
 /// Emits each key with its result, in the order in which the keys first came.
 pub struct Aggregate<K: KeyKind, A: Agg> {
-    gather: Gather<K, A>,
+    pub(super) gather: Gather<K, A>,
     scope: Scope,
-    table: Table<K, A::Acc>,
+    pub(super) table: Table<K, A::Acc>,
+    /// Whether it has given the result of the whole input, in this run or an earlier one.
+    pub(super) has_fired: bool,
 }
 
 impl<K: KeyKind, A: Agg> Aggregate<K, A> {
     pub fn new(place: Place, _: K, route: Route, scope: Scope, agg: A) -> Self {
-        Self { gather: Gather::new(place, route, agg, scope != Scope::Batch), scope, table: Table::default() }
+        let gather = Gather::new(place, route, agg, scope != Scope::Batch);
+        Self { gather, scope, table: Table::default(), has_fired: false }
     }
 
     pub fn inlet(&self, _input: usize) -> Gather<K, A> {
@@ -37,8 +40,11 @@ impl<K: KeyKind, A: Agg> Aggregate<K, A> {
     pub fn run(&mut self, step: &Step<'_>, mut emit: impl FnMut(K::View<'_>, &A::Done) -> Flow) -> Flow {
         self.gather.receive(step, &mut self.table)?;
         // A window that fires brings rows in a batch without input.
-        let is_due =
-            if self.scope == Scope::Batch { step.active || !self.table.is_empty() } else { step.ending };
+        let is_due = if self.scope == Scope::Batch {
+            step.active || !self.table.is_empty()
+        } else {
+            step.ending && !std::mem::replace(&mut self.has_fired, true)
+        };
         if !is_due {
             return Ok(());
         }
@@ -65,7 +71,7 @@ impl<K: KeyKind, A: Agg> Part for Aggregate<K, A> {
     }
 
     fn open(&mut self, _step: &Step<'_>) -> Flow<Self> {
-        Ok(Self { gather: self.gather.clone(), scope: self.scope, table: Table::default() })
+        Ok(Self { gather: self.gather.clone(), table: Table::default(), ..*self })
     }
 }
 

@@ -20,9 +20,9 @@ const FEW_KEYS: usize = 1 << 12;
 
 /// Accumulators, and then the rows that came after combining was given up.
 pub struct Partials<K: KeyKind, A: Agg> {
-    keys: KeyedRows<K, ()>,
-    accs: Vec<A::Acc>,
-    rows: KeyedRows<K, A::In>,
+    pub(super) keys: KeyedRows<K, ()>,
+    pub(super) accs: Vec<A::Acc>,
+    pub(super) rows: KeyedRows<K, A::In>,
 }
 
 impl<K: KeyKind, A: Agg> Default for Partials<K, A> {
@@ -79,7 +79,7 @@ impl<K: KeyKind, A: Agg> Gather<K, A> {
 impl<K: KeyKind, A: Agg> Part for Gather<K, A> {
     type Task = Combining<K, A>;
 
-    fn open(&mut self, _step: &Step<'_>) -> Flow<Self::Task> {
+    fn open(&mut self, step: &Step<'_>) -> Flow<Self::Task> {
         Ok(Combining {
             agg: self.agg.clone(),
             outbox: Outbox::new(self.mailbox.clone(), 0),
@@ -87,7 +87,8 @@ impl<K: KeyKind, A: Agg> Part for Gather<K, A> {
             keys: Watched::new(Table::default()),
             repeats: 0,
             batches_off: 0,
-            holds: self.patient && A::COMMUTES,
+            // A checkpoint covers only the heads of stages.
+            holds: self.patient && A::COMMUTES && step.run.ledger.is_none(),
         })
     }
 }

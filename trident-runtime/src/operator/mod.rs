@@ -6,10 +6,12 @@ mod bolt;
 mod gather;
 mod persistent;
 mod scan;
-mod sink;
+#[cfg(feature = "checkpoint")]
+mod stored;
 
 pub use aggregate::{Aggregate, Scope};
 pub use bolt::{Bolt, Hosted, IntoBolt, PerTask, execute, host, per_task};
 pub use persistent::Persistent;
 pub use scan::Scan;
-pub use sink::{Delivery, Sink, SinkContext, collect};
+#[cfg(feature = "checkpoint")]
+pub(crate) use stored::scoped_signature;

@@ -11,14 +11,14 @@ use crate::state::{Codec, State, Working, Writer};
 use crate::table::{Accumulators, Table};
 
 /// Whether a commit is handed each key's accumulator of the batch, and not a clone of one that keeps growing.
-const fn commits_batches<A: Running>() -> bool {
+pub(super) const fn commits_batches<A: Running>() -> bool {
     A::GROWS && A::MERGES
 }
 
 /// The part of the stage; each task opens a `PersistentTask`.
 pub struct Persistent<K: KeyKind, A: Running> {
-    gather: Gather<K, A>,
-    writer: Writer<K, A::Acc, A::Value>,
+    pub(super) gather: Gather<K, A>,
+    pub(super) writer: Writer<K, A::Acc, A::Value>,
 }
 
 impl<K: KeyKind, A: Running> Persistent<K, A> {
@@ -53,7 +53,7 @@ impl<K: KeyKind, A: Running> Part for Persistent<K, A> {
 
 pub struct PersistentTask<K: KeyKind, A: Running> {
     gather: Gather<K, A>,
-    working: Working<K, A::Acc>,
+    pub(super) working: Working<K, A::Acc>,
 }
 
 impl<K: KeyKind, A: Running> PersistentTask<K, A> {

@@ -13,7 +13,7 @@ use crate::table::{Accumulators, KeyedRows, StoredKey};
 /// The part of the stage; each task opens a `ScanTask`.
 pub struct Scan<K: KeyKind, R: Kind, V> {
     mailbox: Arc<Mailbox<KeyedRows<K, R>>>,
-    writer: Writer<K, Option<V>, V>,
+    pub(super) writer: Writer<K, Option<V>, V>,
 }
 
 impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> Scan<K, R, V> {
@@ -48,7 +48,7 @@ impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> Part for Scan<K, R, 
 
 pub struct ScanTask<K: KeyKind, R: Kind, V> {
     mailbox: Arc<Mailbox<KeyedRows<K, R>>>,
-    working: Working<K, Option<V>>,
+    pub(super) working: Working<K, Option<V>>,
 }
 
 impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> ScanTask<K, R, V> {

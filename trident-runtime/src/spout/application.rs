@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use super::intake::one_partition;
+use super::intake::{needs_no_position, one_partition};
 use super::queue::{Filler, Sender, Taker};
 use super::source::{Batches, Budget, Manner, Pump, Read, Reading, Records, Source};
 use crate::error::{BoxError, Error, Result};
@@ -54,6 +54,8 @@ pub struct InboxSource<T>(Taker<T>);
 impl<T: Send + Sync> Source for InboxSource<T> {
     type Row = T;
     type Block = Vec<T>;
+
+    needs_no_position!();
 
     fn manner(&self) -> Manner {
         Manner { live: true, drains: true, ..Manner::default() }
@@ -131,6 +133,8 @@ impl<T> FeederSource<T> {
 impl<T: Send + Sync> Source for FeederSource<T> {
     type Row = T;
     type Block = Vec<T>;
+
+    needs_no_position!();
 
     fn manner(&self) -> Manner {
         Manner { live: true, drains: true, acks: true, chooses_batches: true, ..Manner::default() }

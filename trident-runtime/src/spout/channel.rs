@@ -2,7 +2,7 @@
 
 use crossbeam_channel::{Receiver, TryRecvError};
 
-use super::intake::one_partition;
+use super::intake::{needs_no_position, one_partition};
 use super::source::{Budget, Manner, Read, Reading, Records, Source};
 use crate::error::BoxError;
 
@@ -16,12 +16,14 @@ impl<T: Send + Sync> Source for Channel<T> {
     type Row = T;
     type Block = Vec<T>;
 
+    needs_no_position!();
+
     fn manner(&self) -> Manner {
         Manner { live: true, drains: true, ..Manner::default() }
     }
 
     fn read(&mut self, block: &mut Vec<T>, reading: &Reading<'_, T>) -> Result<Read, BoxError> {
-        if reading.is_stopping() {
+        if reading.is_stopping() || reading.reads_available() {
             self.accepted.get_or_insert(self.receiver.len());
         }
         let mut cost = 0;

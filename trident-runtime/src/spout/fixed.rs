@@ -2,8 +2,8 @@
 
 use std::iter::Cycle;
 
-use super::intake::one_partition;
-use super::iter::is_endless;
+use super::intake::{ANOTHER_SPOUT, one_partition};
+use super::iter::{NOT_RESUMABLE, is_endless};
 use super::source::{Batches, Manner, Pump, Read, Reading, Source};
 use crate::error::BoxError;
 
@@ -29,6 +29,9 @@ pub struct FixedBatch<I> {
     batches: I,
     manner: Manner,
     size_is_zero: bool,
+    is_resumable: bool,
+    /// The batches and rows that it has given, in all runs.
+    given: (usize, usize),
 }
 
 /// The batches of [`FixedBatch::new`].
@@ -64,6 +67,8 @@ impl<I: Iterator<Item: IntoIterator>> FixedBatch<I> {
             batches: batches.into_iter(),
             manner: Manner { chooses_batches: true, ..Manner::default() },
             size_is_zero: false,
+            is_resumable: false,
+            given: (0, 0),
         }
     }
 
@@ -72,8 +77,15 @@ impl<I: Iterator<Item: IntoIterator>> FixedBatch<I> {
     where
         I: Clone,
     {
-        let manner = Manner { endless: true, ..self.manner };
-        FixedBatch { batches: self.batches.cycle(), manner, size_is_zero: self.size_is_zero }
+        let Self { batches, manner, size_is_zero, is_resumable, given } = self;
+        let manner = Manner { endless: true, ..manner };
+        FixedBatch { batches: batches.cycle(), manner, size_is_zero, is_resumable, given }
+    }
+
+    /// Promises that it starts with the same batches in every run, so that a checkpoint can have it skip those
+    /// that are committed. Without this, a topology with a checkpoint refuses to start.
+    pub fn resumable(self) -> Self {
+        Self { is_resumable: true, ..self }
     }
 
     /// Has every task of the spout's stage emit every row, in place of a share.
@@ -91,6 +103,26 @@ impl<I: Iterator<Item: IntoIterator<Item = T>> + Send, T: Send + Sync> Source fo
         Manner { endless: self.manner.endless || is_endless(&self.batches), ..self.manner }
     }
 
+    fn resume(&mut self, position: Option<&str>, reading: &Reading<'_, T>) -> Result<(), BoxError> {
+        if !self.is_resumable {
+            return Err(NOT_RESUMABLE.into());
+        }
+        let Some(position) = position else { return Ok(()) };
+        let batches = position.split_once(" batches").and_then(|(batches, _)| batches.parse().ok());
+        let batches: usize = batches.ok_or(ANOTHER_SPOUT)?;
+        while self.given.0 < batches && self.read(&mut Vec::new(), reading)? == Read::Block {}
+        match self.position() {
+            Some(now) if now != position => {
+                Err(format!("{position} are committed, but it now gives {now}").into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn position(&self) -> Option<String> {
+        Some(format!("{} batches of {} rows in all", self.given.0, self.given.1))
+    }
+
     fn open<'a>(&mut self, _: &Reading<'_, T>) -> Result<Option<Pump<'a>>, BoxError>
     where
         Self: 'a,
@@ -106,6 +138,7 @@ impl<I: Iterator<Item: IntoIterator<Item = T>> + Send, T: Send + Sync> Source fo
         let Some(batch) = self.batches.next() else { return Ok(Read::End) };
         // Collecting a `Vec` takes it over as it is.
         *block = batch.into_iter().collect();
+        self.given = (self.given.0 + 1, self.given.1 + block.len());
         Ok(Read::Block)
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use super::source::{BadRecord, Block, Budget, Manner, Pump, Read, Reading, Source};
+use super::source::{BadRecord, Block, Budget, Manner, Pump, Read, Reading, Schema, Source};
+use crate::checkpoint::ledger::{Mark, Marks};
 use crate::driver::graph::Place;
 use crate::driver::part::{Hooks, Part, Step, TaskPart};
 use crate::driver::readers::Supply;
@@ -28,16 +29,18 @@ impl<B: Block> Parcel for Posted<B> {
 pub struct Intake<S: Source> {
     /// Empty once the driver has them.
     sources: Vec<S>,
+    schema: &'static Schema,
     weigh: fn(&S::Row) -> usize,
     task: IntakeTask<S::Block>,
 }
 
 impl<S: Source> Intake<S> {
     /// `weigh` gives the bytes that a row holds on the heap.
-    pub fn new(place: Place, sources: Vec<S>, weigh: fn(&S::Row) -> usize) -> Self {
+    pub fn new(place: Place, sources: Vec<S>, schema: &'static Schema, weigh: fn(&S::Row) -> usize) -> Self {
         let replicated = sources.iter().map(|source| source.manner().replicated).collect();
         Self {
             sources,
+            schema,
             weigh,
             task: IntakeTask { mailbox: Mailbox::new(place, Route::Broadcast), replicated },
         }
@@ -56,6 +59,8 @@ impl<S: Source> Part for Intake<S> {
             let (mailbox, budget) = (self.task.mailbox.clone(), Budget { weigh: self.weigh });
             hooks.readers.push(Box::new(SourceReader {
                 source,
+                schema: self.schema,
+                stored_as: None,
                 partition,
                 partitions,
                 budget,
@@ -105,6 +110,9 @@ impl<B: Block> TaskPart for IntakeTask<B> {}
 
 struct SourceReader<S: Source> {
     source: S,
+    schema: &'static Schema,
+    /// Its spout's name in the checkpoint.
+    stored_as: Option<String>,
     partition: usize,
     partitions: usize,
     budget: Budget<S::Row>,
@@ -119,11 +127,26 @@ impl<S: Source> SourceReader<S> {
         Reading {
             line,
             budget: self.budget,
+            schema: self.schema,
             tasks: self.mailbox.place.tasks,
             partitions: self.partitions,
             blocks: self.blocks,
             may_wait: self.is_idle,
         }
+    }
+
+    fn partition_name(&self) -> String {
+        self.source.name().unwrap_or_else(|| self.partition.to_string())
+    }
+
+    /// Where the source stands, if a checkpoint is to know.
+    fn positions(&self, line: &Line<'_>) -> Option<(Marks, Vec<Mark>)> {
+        let (spout, ledger) = self.stored_as.as_ref().zip(line.run.ledger.as_ref())?;
+        let own = self.source.position().map(|position| (self.partition_name(), position));
+        let all = own.into_iter().chain(self.source.adopted_positions());
+        let marks =
+            all.map(|(partition, position)| Mark::Position { spout: spout.clone(), partition, position });
+        Some((ledger.marks.clone(), marks.collect()))
     }
 }
 
@@ -136,8 +159,19 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         self.source.manner()
     }
 
+    fn name(&self) -> String {
+        self.partition_name()
+    }
+
+    fn resume(&mut self, spout: &str, position: Option<&str>, line: &Line<'_>) -> Flow {
+        self.stored_as = Some(spout.to_owned());
+        self.source.resume(position, &self.reading(line)).map_err(Fault::new)
+    }
+
     fn open(&mut self, line: &Line<'_>) -> Flow<Option<Pump<'a>>> {
-        self.source.open(&self.reading(line)).map_err(Fault::new)
+        let pump = self.source.open(&self.reading(line)).map_err(Fault::new)?;
+        self.positions(line).into_iter().for_each(|(marks, positions)| marks.add(0, positions));
+        Ok(pump)
     }
 
     fn read(&mut self, line: &Line<'_>) -> Flow<Supply<'a>> {
@@ -148,13 +182,14 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         self.is_idle = read == Read::Idle;
         let supply = match read {
             Read::Block => {
-                let everyone = 0..mailbox.place.tasks;
+                let (everyone, positions) = (0..mailbox.place.tasks, self.positions(line));
                 return Ok(Supply::Offered(Box::new(move |batch| {
+                    positions.into_iter().for_each(|(marks, positions)| marks.add(batch, positions));
                     mailbox.post(everyone, (batch, partition, 0), block)
                 })));
             }
             Read::Idle => Supply::Idle(Instant::now()),
-            Read::End => Supply::Ending,
+            Read::End => Supply::Ending(line.run.finish()),
         };
         mailbox.keep(0, block);
         Ok(supply)
@@ -186,3 +221,15 @@ macro_rules! one_partition {
     };
 }
 pub(crate) use one_partition;
+
+pub(super) const ANOTHER_SPOUT: &str = "the checkpoint has a position from another kind of spout";
+
+/// [`Source::resume`] for a spout whose callers learn what is committed, or do without.
+macro_rules! needs_no_position {
+    () => {
+        fn resume(&mut self, position: Option<&str>, _: &Reading<'_, Self::Row>) -> Result<(), BoxError> {
+            position.map_or(Ok(()), |_| Err($crate::spout::intake::ANOTHER_SPOUT.into()))
+        }
+    };
+}
+pub(crate) use needs_no_position;

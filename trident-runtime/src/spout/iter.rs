@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::intake::one_partition;
+use super::intake::{ANOTHER_SPOUT, one_partition};
 use super::queue::{Filler, Sender, Taker};
 use super::source::{Budget, Manner, Pump, Read, Reading, Records, Source};
 use crate::driver::control::Control;
@@ -12,7 +12,18 @@ use crate::error::BoxError;
 /// What [`iter`] returns.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Iter<I>(I);
+pub struct Iter<I> {
+    rows: I,
+    is_resumable: bool,
+}
+
+impl<I> Iter<I> {
+    /// Promises that the iterator starts with the same items in every run, so that a checkpoint can have it skip
+    /// those that are committed. Without this, a topology with a checkpoint refuses to start.
+    pub fn resumable(self) -> Self {
+        Self { is_resumable: true, ..self }
+    }
+}
 
 /// A spout of an iterator's items, read lazily. The runtime cuts the batches.
 ///
@@ -32,8 +43,10 @@ pub struct Iter<I>(I);
 /// # Ok::<(), trident::Error>(())
 /// ```
 pub fn iter<I: IntoIterator>(rows: I) -> Iter<I::IntoIter> {
-    Iter(rows.into_iter())
+    Iter { rows: rows.into_iter(), is_resumable: false }
 }
+
+pub(super) const NOT_RESUMABLE: &str = "it may give other rows in each run, so it cannot resume; if it always starts with the same, add `.resumable()`";
 
 /// Whether it says that it never ends, as `repeat`, `cycle` and `0..` do.
 pub(super) fn is_endless(items: &impl Iterator) -> bool {
@@ -44,13 +57,16 @@ pub struct IterSource<I: Iterator> {
     /// `None` once the pump has them.
     ends: Option<(I, Sender<I::Item>)>,
     taker: Taker<I::Item>,
+    is_resumable: bool,
+    /// The rows that it has given, in all runs.
+    given: usize,
 }
 
 impl<I: Iterator> IterSource<I> {
-    fn new(Iter(rows): Iter<I>) -> Self {
+    fn new(Iter { rows, is_resumable }: Iter<I>) -> Self {
         // A row that has been taken from the iterator is accepted, even if a stop comes meanwhile.
         let sender = Sender::new(Filler::Pump);
-        Self { taker: sender.taker(), ends: Some((rows, sender)) }
+        Self { taker: sender.taker(), ends: Some((rows, sender)), is_resumable, given: 0 }
     }
 }
 
@@ -66,6 +82,24 @@ impl<I: Iterator<Item: Send + Sync> + Send> Source for IterSource<I> {
         Manner { live: true, drains: true, endless, backlog_pause, ..Manner::default() }
     }
 
+    fn resume(&mut self, position: Option<&str>, _: &Reading<'_, I::Item>) -> Result<(), BoxError> {
+        if !self.is_resumable {
+            return Err(NOT_RESUMABLE.into());
+        }
+        let Some(position) = position else { return Ok(()) };
+        self.given =
+            position.strip_suffix(" rows").and_then(|rows| rows.parse().ok()).ok_or(ANOTHER_SPOUT)?;
+        let (rows, _) = self.ends.as_mut().expect("it has not opened yet");
+        match self.given.checked_sub(1).is_none_or(|last| rows.nth(last).is_some()) {
+            true => Ok(()),
+            false => Err(format!("{position} are committed, and it now has fewer").into()),
+        }
+    }
+
+    fn position(&self) -> Option<String> {
+        Some(format!("{} rows", self.given))
+    }
+
     fn open<'a>(&mut self, reading: &Reading<'_, I::Item>) -> Result<Option<Pump<'a>>, BoxError>
     where
         Self: 'a,
@@ -77,7 +111,9 @@ impl<I: Iterator<Item: Send + Sync> + Send> Source for IterSource<I> {
     }
 
     fn read(&mut self, block: &mut Self::Block, reading: &Reading<'_, I::Item>) -> Result<Read, BoxError> {
-        Ok(self.taker.take(block, reading))
+        let read = self.taker.take(block, reading);
+        self.given += block.len();
+        Ok(read)
     }
 }
 

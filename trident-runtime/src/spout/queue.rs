@@ -94,7 +94,7 @@ impl<T> Sender<T> {
         loop {
             let accepts = match &inner.phase {
                 Phase::NotStarted => true,
-                Phase::Open { control, .. } => self.0.filler == Filler::Pump || !control.is_stopping(),
+                Phase::Open { control, .. } => self.0.filler == Filler::Pump || control.accepts_input(),
                 Phase::Ended => false,
             };
             if !accepts {
@@ -193,7 +193,9 @@ impl<T> Taker<T> {
             }
             return Read::Block;
         }
-        if inner.senders == 0 || (self.queue.filler == Filler::Application && reading.is_stopping()) {
+        if inner.senders == 0
+            || (self.queue.filler == Filler::Application && !reading.line.run.control.accepts_input())
+        {
             return Read::End;
         }
         inner.spout_waits = true;

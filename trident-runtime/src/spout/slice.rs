@@ -17,6 +17,11 @@ impl<'a, T: Sync> Source for Slice<'a, T> {
     type Row = T;
     type Block = &'a [T];
 
+    fn resume(&mut self, _: Option<&str>, _: &Reading<'_, T>) -> Result<(), BoxError> {
+        Err("a slice may hold other rows in each run; if it only ever grows, write `iter(rows).resumable()`"
+            .into())
+    }
+
     fn read(&mut self, block: &mut &'a [T], reading: &Reading<'_, T>) -> Result<Read, BoxError> {
         (*block, self.rest) = self.rest.split_at(self.next_size.min(self.rest.len()));
         self.next_size = (self.next_size * 2).min(reading.portion(ROWS_PER_TASK));

@@ -40,6 +40,7 @@
 //! # Ok::<(), trident::Error>(())
 //! ```
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, TryRecvError, select_biased};
@@ -156,6 +157,33 @@ pub trait Source: Send {
         Manner::default()
     }
 
+    /// What a checkpoint calls this partition, if not by its place among the spout's.
+    fn name(&self) -> Option<String> {
+        None
+    }
+
+    /// Called once under a checkpoint, before `open`, with what [`Source::position`] said after the last block
+    /// that was committed. It must change nothing outside itself.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot go on from there, or could not after a crash. That refuses the start.
+    fn resume(&mut self, _position: Option<&str>, _reading: &Reading<'_, Self::Row>) -> Result<(), BoxError> {
+        Err("it cannot resume after a crash, so it cannot be checkpointed".into())
+    }
+
+    /// Where a later run is to go on. Under a checkpoint it is asked after `open` and after each block, which may
+    /// be empty. Text, so that people who inspect the checkpoint can read it.
+    fn position(&self) -> Option<String> {
+        None
+    }
+
+    /// The same, by name, for partitions that have appeared since the start and that this source reads too. A
+    /// later run gives each a source of its own.
+    fn adopted_positions(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
     /// Called once, before any source is read.
     fn open<'a>(&mut self, _reading: &Reading<'_, Self::Row>) -> Result<Option<Pump<'a>>, BoxError>
     where
@@ -242,10 +270,22 @@ impl<T: Send + Sync> Block for Vec<T> {
     }
 }
 
+/// How a spout was declared, from [`Reading::schema`]. See the [module](self) for an example of a source.
+#[derive(Debug)]
+pub struct Schema {
+    /// Whether it was declared by a struct pattern. If not, a row is a tuple of the fields, or a bare value for one.
+    pub is_struct: bool,
+    /// The names of the fields, in order. Of a struct, only the members that the pattern names.
+    pub names: &'static [&'static str],
+    /// For each of those, whether anything reads it.
+    pub is_read: &'static [bool],
+}
+
 /// What a source may ask of the runtime.
 pub struct Reading<'a, Row: ?Sized> {
     pub(crate) line: &'a Line<'a>,
     pub(crate) budget: Budget<Row>,
+    pub(crate) schema: &'static Schema,
     pub(crate) tasks: usize,
     pub(crate) partitions: usize,
     /// How many blocks the source has given.
@@ -258,6 +298,22 @@ impl<Row: ?Sized> Reading<'_, Row> {
     /// Whether the input is to end.
     pub fn is_stopping(&self) -> bool {
         self.line.run.control.is_stopping()
+    }
+
+    /// Whether the run is a `run_available`: the source is to say [`Read::End`] once it has given what is there
+    /// now, and to leave a record that may be half written.
+    pub fn reads_available(&self) -> bool {
+        self.line.run.control.reads_available.load(Ordering::Relaxed)
+    }
+
+    /// Whether the topology has a checkpoint.
+    pub fn has_checkpoint(&self) -> bool {
+        self.line.run.ledger.is_some()
+    }
+
+    /// The fields that the spout was declared with.
+    pub fn schema(&self) -> &'static Schema {
+        self.schema
     }
 
     /// This partition's part of a batch that gives each task `per_task` rows or bytes; up to 16 times that

@@ -52,6 +52,22 @@ pub trait Spout: Send {
     /// runtime calls `next` until it has a batch, as core Storm does.
     type Emits: Emits;
 
+    /// Called once under a checkpoint, before `open`, with what [`position`](Self::position) said after the last
+    /// rows that were committed. A spout that relies on `ack` alone just returns `Ok`; after a crash it may then
+    /// give the last rows again.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot go on from there, which refuses the start. By default, always.
+    fn resume(&mut self, _position: Option<&str>) -> Result<(), BoxError> {
+        Err("it cannot resume after a crash; implement `Spout::resume` and `Spout::position` for it".into())
+    }
+
+    /// Where a later run is to go on, after the rows that have been emitted so far.
+    fn position(&self) -> Option<String> {
+        None
+    }
+
     /// Called once, before any spout is read.
     fn open(&mut self) -> Result<(), BoxError> {
         Ok(())
@@ -134,6 +150,14 @@ impl<S: Spout> Source for UserSource<S> {
         }
     }
 
+    fn resume(&mut self, position: Option<&str>, reading: &Reading<'_, S::Row>) -> Result<(), BoxError> {
+        reading.retrying(|| self.spout.resume(position))
+    }
+
+    fn position(&self) -> Option<String> {
+        self.spout.position()
+    }
+
     fn open<'a>(&mut self, reading: &Reading<'_, S::Row>) -> Result<Option<Pump<'a>>, BoxError>
     where
         Self: 'a,
@@ -144,6 +168,7 @@ impl<S: Spout> Source for UserSource<S> {
     fn read(&mut self, block: &mut Self::Block, reading: &Reading<'_, S::Row>) -> Result<Read, BoxError> {
         match std::mem::replace(&mut self.last, Next::More) {
             Next::End => return Ok(Read::End),
+            Next::Idle if reading.reads_available() => return Ok(Read::End),
             Next::Idle if !reading.may_wait => {
                 self.last = Next::Idle;
                 return Ok(Read::Idle);

@@ -49,10 +49,10 @@ impl<K: KeyKind, Acc, V> Committed<K, Acc, V> {
     }
 
     fn entries<T>(&self, convert: impl Fn(&Acc) -> T) -> Vec<(K::Owned, T)> {
-        let entries =
-            self.shards.iter().flat_map(|table| table.in_order().map(move |bucket| (table, bucket)));
-        entries
-            .map(|(table, bucket)| (K::own(table.key(bucket).view()), convert(table.value(bucket))))
+        self.shards
+            .iter()
+            .flat_map(Table::iter)
+            .map(|(key, acc)| (K::own(key.view()), convert(acc)))
             .collect()
     }
 }

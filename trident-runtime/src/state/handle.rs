@@ -54,7 +54,8 @@ impl<K: 'static, V: 'static> State<K, V> {
     }
 
     /// Lets each key go when no row has come for it for `ttl`, by the topology's clock. It holds for runs that
-    /// start afterwards. Keys expire only during a run, and those of an earlier run count as written at its start.
+    /// start afterwards. Keys expire only during a run. A checkpoint keeps when each was written; without one,
+    /// those of an earlier run count as written at the start.
     ///
     /// ```
     /// use std::time::{Duration, UNIX_EPOCH};
@@ -85,6 +86,10 @@ impl<K: 'static, V: 'static> State<K, V> {
     /// The name that it was given.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    pub(super) fn fill(&self, contents: Box<dyn Contents<K, V>>) {
+        *unpoisoned(self.0.contents.write()) = Some(contents);
     }
 
     fn read<T>(&self, read: impl FnOnce(&dyn Contents<K, V>) -> T) -> Option<T> {

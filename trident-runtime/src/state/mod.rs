@@ -7,6 +7,8 @@
 mod committed;
 mod handle;
 mod key;
+#[cfg(feature = "checkpoint")]
+mod stored;
 mod ttl;
 mod working;
 mod writer;

@@ -17,7 +17,7 @@ pub(super) struct Handover<K: KeyKind, Acc> {
     /// With their batches, oldest first.
     pub pending: VecDeque<(u64, Changes<K, Acc>)>,
     pub spare: Vec<Changes<K, Acc>>,
-    /// Turns false for good when the last handle is dropped: nobody could see the changes.
+    /// Turns false for good when the last handle is dropped, unless a checkpoint reads the changes.
     pub wanted: bool,
 }
 
@@ -26,11 +26,13 @@ pub(crate) struct Working<K: KeyKind, Acc> {
     /// Room for the list of touched buckets.
     buckets: Vec<u32>,
     /// The number of entries before this batch.
-    settled: usize,
-    ttl: Option<Ttl<K>>,
+    pub(super) settled: usize,
+    pub(super) ttl: Option<Ttl<K>>,
     /// The buckets of the keys that expired at the start of this batch.
     expired: Vec<u32>,
-    handover: Arc<Mutex<Handover<K, Acc>>>,
+    /// Under a checkpoint, the keys that this batch has let go.
+    pub(super) gone: Option<Vec<K::Owned>>,
+    pub(super) handover: Arc<Mutex<Handover<K, Acc>>>,
 }
 
 impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
@@ -45,13 +47,14 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
             buckets: Vec::new(),
             ttl,
             expired: Vec::new(),
+            gone: None,
             handover,
         }
     }
 
     pub(super) fn count_all_as_written(&mut self, now: Nanos) {
         if let (Some(ttl), table) = (&mut self.ttl, &self.entries.table) {
-            table.in_order().for_each(|bucket| ttl.write(&table.key(bucket), now));
+            table.in_order().for_each(|bucket| ttl.write_stored(&table.key(bucket), now));
         }
     }
 
@@ -60,7 +63,7 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         let (Some(ttl), table) = (&mut self.ttl, &mut self.entries.table) else { return };
         ttl.expire(step.now, |key| {
             if let Some(bucket) = table.find(key) {
-                table.remove(bucket);
+                remove(table, bucket, &mut self.gone);
                 self.expired.push(bucket as u32);
             }
         });
@@ -96,7 +99,7 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
             table.sort(&mut self.buckets);
             for bucket in self.buckets.iter().map(|&bucket| bucket as Bucket) {
                 if keep(table.value(bucket))? {
-                    ttl.write(&table.key(bucket), step.now);
+                    ttl.write_stored(&table.key(bucket), step.now);
                 }
             }
         }
@@ -126,11 +129,16 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         }
         // The order of removals decides the order of the keys that stay.
         table.sort(&mut changes.removed);
-        changes.removed.iter().for_each(|&bucket| drop(table.remove(bucket as Bucket)));
+        changes.removed.iter().for_each(|&bucket| remove(table, bucket as Bucket, &mut self.gone));
         self.settled = table.len();
         if wanted {
             lock(&self.handover).pending.push_back((step.context.batch, changes));
         }
         Ok(())
     }
+}
+
+fn remove<K: KeyKind, Acc>(table: &mut Table<K, Acc>, bucket: Bucket, gone: &mut Option<Vec<K::Owned>>) {
+    gone.iter_mut().for_each(|gone| gone.push(K::own(table.key(bucket).view())));
+    table.remove(bucket);
 }

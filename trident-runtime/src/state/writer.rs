@@ -30,8 +30,10 @@ pub(crate) struct Codec<Acc, V> {
 
 pub(crate) struct Writer<K: KeyKind, Acc, V> {
     place: Place,
-    state: State<K::Owned, V>,
-    codec: Codec<Acc, V>,
+    pub(super) state: State<K::Owned, V>,
+    pub(super) codec: Codec<Acc, V>,
+    /// Whether a checkpoint covers it.
+    pub(super) is_stored: bool,
     /// Each task's start, from `register` until it opens.
     starts: Vec<Option<Working<K, Acc>>>,
 }
@@ -47,7 +49,7 @@ impl<K, V> Drop for Claim<K, V> {
 
 impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, V> {
     pub fn new(place: Place, state: State<K::Owned, V>, codec: Codec<Acc, V>) -> Self {
-        Self { place, state, codec, starts: Vec::new() }
+        Self { place, state, codec, is_stored: false, starts: Vec::new() }
     }
 
     pub fn register(&mut self, hooks: &mut Hooks<'_>) -> Flow {
@@ -57,9 +59,7 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, 
             }
             let claim = Claim(self.state.clone());
             let shards = self.share_out()?;
-            let committed =
-                Committed { shards: shards.clone(), value: self.codec.value, update: self.codec.apply };
-            *unpoisoned(self.state.0.contents.write()) = Some(Box::new(committed));
+            self.state.fill(self.committed(shards.clone()));
 
             let new_handover = || Handover { pending: VecDeque::new(), spare: Vec::new(), wanted: true };
             let handovers: Vec<_> = shards.iter().map(|_| Arc::new(Mutex::new(new_handover()))).collect();
@@ -77,9 +77,14 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, 
             self.starts = starts
                 .map(|(table, handover)| Some(Working::new(table, handover.clone(), new_ttl())))
                 .collect();
-            hooks.publishers.push(Box::new(move |batch| publish(&claim, &handovers, batch)));
+            let is_stored = self.is_stored;
+            hooks.publishers.push(Box::new(move |batch| publish(&claim, &handovers, is_stored, batch)));
             Ok(())
         })
+    }
+
+    pub(super) fn committed(&self, shards: Vec<Table<K, Acc>>) -> Box<dyn Contents<K::Owned, V>> {
+        Box::new(Committed { shards, value: self.codec.value, update: self.codec.apply })
     }
 
     pub fn open(&mut self, step: &Step<'_>) -> Working<K, Acc> {
@@ -124,9 +129,10 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, 
 fn publish<K: KeyKind, Acc: 'static, V: 'static>(
     Claim(state): &Claim<K::Owned, V>,
     handovers: &[Arc<Mutex<Handover<K, Acc>>>],
+    is_stored: bool,
     batch: u64,
 ) {
-    let wanted = Arc::strong_count(&state.0) > 1;
+    let wanted = is_stored || Arc::strong_count(&state.0) > 1;
     let mut contents = unpoisoned(state.0.contents.write());
     let contents: &mut dyn Any = contents.as_deref_mut().expect("the writer has filled the state");
     let committed: &mut Committed<K, Acc, V> = contents.downcast_mut().expect("the state has one writer");

@@ -21,6 +21,11 @@ impl<K: KeyKind, V> Entries<K, V> {
         self.list.push((K::store(key, &mut self.texts), value));
     }
 
+    #[cfg(feature = "checkpoint")]
+    pub fn iter(&self) -> impl Iterator<Item = (StoredKey<'_, K>, &V)> {
+        self.list.iter().map(|(stored, value)| (StoredKey { stored, texts: &self.texts }, value))
+    }
+
     /// Hands over every entry, in order, and keeps the buffers.
     #[inline(always)]
     pub fn drain<E>(&mut self, mut take: impl FnMut(StoredKey<'_, K>, V) -> Result<(), E>) -> Result<(), E> {

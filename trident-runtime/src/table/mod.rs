@@ -75,6 +75,11 @@ impl<K: KeyKind, V> Table<K, V> {
         self.newest(self.len())
     }
 
+    /// The entries, in the same order.
+    pub fn iter(&self) -> impl Iterator<Item = (StoredKey<'_, K>, &V)> {
+        self.in_order().map(|bucket| (self.key(bucket), self.value(bucket)))
+    }
+
     /// The last `count` of [`Table::in_order`].
     pub fn newest(&self, count: usize) -> impl ExactSizeIterator<Item = Bucket> {
         self.order[self.len() - count..].iter().map(|&bucket| bucket as Bucket)

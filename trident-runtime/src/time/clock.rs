@@ -95,6 +95,11 @@ impl Clock {
         Self { manual: Some(clock), latest: None }
     }
 
+    /// An earlier run has got this far.
+    pub fn resume(&mut self, latest: Nanos) {
+        self.latest = Some(latest);
+    }
+
     pub fn now(&mut self) -> Nanos {
         let now =
             self.manual.as_ref().map_or_else(|| SystemTime::now().to_nanos(), |clock| lock(&clock.0).now);

@@ -5,6 +5,7 @@
 
 pub(crate) mod clock;
 mod event_time;
+mod fired;
 mod lateness;
 pub(crate) mod timeline;
 mod types;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 pub use clock::ManualClock;
 pub use event_time::{EventTime, send_timed};
+pub(crate) use fired::Fired;
 pub use lateness::Lateness;
 pub use timeline::Timeline;
 pub use types::{Millis, Time};

@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use super::{Lateness, Nanos, before};
+use crate::checkpoint::ledger::{Ledger, Mark, Marks};
+use crate::checkpoint::manifest::EventTimes;
 use crate::driver::keeper::{Keeper, Silence, Wishes};
 use crate::driver::part::Step;
 use crate::sync::lock;
@@ -24,6 +26,10 @@ struct Partition {
     newest: Nanos,
     /// The clock at its last row with a time. Rows that are dropped before `event_time` break no silence.
     last_spoke: Nanos,
+    /// The same as earlier runs have left it, until it has such a row in this one.
+    silent_since: Option<Nanos>,
+    /// Its spout's name in the checkpoint, and its own.
+    stored_as: Option<(String, String)>,
 }
 
 impl Partition {
@@ -52,6 +58,7 @@ struct Inner {
     watermark: Nanos,
     committed: u64,
     pending: VecDeque<Batch>,
+    marks: Option<Marks>,
 }
 
 pub struct Timeline {
@@ -71,6 +78,7 @@ impl Timeline {
             watermark: Nanos::MIN,
             committed: 0,
             pending,
+            marks: None,
         };
         Arc::new(Self { inner: Mutex::new(inner), wishes: Wishes::default() })
     }
@@ -101,7 +109,12 @@ impl Timeline {
 
     /// Everything that ends by this time is complete with this batch.
     pub(crate) fn watermark(&self, step: &Step<'_>) -> Nanos {
-        if step.ending { Nanos::MAX } else { lock(&self.inner).settle(step.context.batch).1 }
+        if step.ending { Nanos::MAX } else { self.passed(step) }
+    }
+
+    /// The same if the input went on.
+    pub(crate) fn passed(&self, step: &Step<'_>) -> Nanos {
+        lock(&self.inner).settle(step.context.batch).1
     }
 }
 
@@ -123,15 +136,28 @@ impl Inner {
                 let partition = &mut self.partitions[found.expect("every partition is listed")];
                 let earlier = partition.newest;
                 if *newest > Nanos::MIN {
-                    partition.last_spoke = now;
+                    (partition.last_spoke, partition.silent_since) = (now, None);
                 }
                 partition.newest = earlier.max(std::mem::replace(newest, earlier));
             }
             let given = self.watermark;
             self.watermark = self.watermark_at(now, &self.pending[index].silences);
             self.pending[index].watermarks = Some((given, self.watermark));
+            self.mark(self.committed + 1 + index as u64, now);
         }
         self.pending[last].watermarks.expect("the batch is settled")
+    }
+
+    /// Tells the checkpoint how far a batch that has just been settled has brought time.
+    fn mark(&self, batch: u64, now: Nanos) {
+        let Some(marks) = &self.marks else { return };
+        let times = self.partitions.iter().filter_map(|it| {
+            let ((spout, partition), last_spoke) =
+                (it.stored_as.clone()?, it.silent_since.unwrap_or(it.last_spoke));
+            let times = EventTimes { newest: it.newest, last_spoke, watermark: self.watermark };
+            Some(Mark::Time { spout, partition, times })
+        });
+        marks.add(batch, times.chain(self.has_clock_time.then_some(Mark::Clock(now))));
     }
 
     /// It never falls as `now` grows.
@@ -140,6 +166,9 @@ impl Inner {
         let holds_back = |partition: &&Partition| match silences[partition.reader] {
             Silence::No => true,
             Silence::CaughtUp => now < partition.idle_at(),
+            Silence::UntilNextRun => partition
+                .silent_since
+                .is_none_or(|since| now < since.saturating_add(partition.lateness.idle_after)),
             Silence::Ended => false,
         };
         let held =
@@ -169,7 +198,21 @@ impl Keeper for Timeline {
                 lateness,
                 newest: Nanos::MIN,
                 last_spoke: now,
+                silent_since: Some(now),
+                stored_as: None,
             }));
+        }
+    }
+
+    fn resume(&self, ledger: &Ledger, names: &mut dyn FnMut(usize) -> (String, String)) {
+        let inner = &mut *lock(&self.inner);
+        (inner.committed, inner.marks) = (ledger.found.batch, Some(ledger.marks.clone()));
+        for it in &mut inner.partitions {
+            let (spout, partition) = it.stored_as.insert(names(it.reader));
+            if let Some(times) = ledger.found.items.get(spout).and_then(|item| item.times.get(partition)) {
+                (it.newest, it.silent_since) = (times.newest, Some(times.last_spoke));
+                inner.watermark = inner.watermark.max(times.watermark);
+            }
         }
     }
 

@@ -53,6 +53,7 @@ pub trait Time: Copy + Send + Sync + 'static {
 /// # Ok::<(), trident::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub struct Millis(pub i64);
 
 impl Time for Millis {

@@ -5,26 +5,29 @@ use std::collections::VecDeque;
 use super::fifo::Fifo;
 use super::{Emit, Grid, Store};
 use crate::aggregate::Agg;
+use crate::checkpoint::fired_early;
 use crate::fault::Flow;
 use crate::field::{KeyKind, Kind};
 use crate::table::{StoredKey, Table};
 use crate::time::{Nanos, Span};
 
 /// The end of the input closes a sliding window at any row, so that one keeps its rows apart.
-enum Recent<A: Agg> {
+pub(super) enum Recent<A: Agg> {
     Tumbling(A::Acc),
     Merging(Box<Fifo<A::Acc>>),
     Rows(VecDeque<<A::In as Kind>::Owned>),
 }
 
-struct Counter<A: Agg> {
-    seen: i64,
-    recent: Recent<A>,
+pub(super) struct Counter<A: Agg> {
+    pub(super) seen: i64,
+    /// Whether the end of an input has closed its last window short.
+    pub(super) has_fired_early: bool,
+    pub(super) recent: Recent<A>,
 }
 
 pub(super) struct Counts<K: KeyKind, A: Agg> {
-    grid: Grid,
-    keys: Table<K, Counter<A>>,
+    pub(super) grid: Grid,
+    pub(super) keys: Table<K, Counter<A>>,
 }
 
 impl<K: KeyKind, A: Agg> Counts<K, A> {
@@ -34,16 +37,19 @@ impl<K: KeyKind, A: Agg> Counts<K, A> {
 }
 
 impl<A: Agg> Counter<A> {
-    fn new(agg: &A, grid: Grid) -> Self {
+    pub(super) fn new(agg: &A, grid: Grid) -> Self {
         let recent = match grid.tumbles() {
             true => Recent::Tumbling(agg.start()),
             false if A::MERGES && !A::GROWS => Recent::Merging(Box::default()),
             false => Recent::Rows(VecDeque::new()),
         };
-        Self { seen: 0, recent }
+        Self { seen: 0, has_fired_early: false, recent }
     }
 
     fn add(&mut self, agg: &A, grid: Grid, row: <A::In as Kind>::View<'_>) -> Flow {
+        if self.has_fired_early {
+            return Err(fired_early("a window"));
+        }
         self.seen += 1;
         match &mut self.recent {
             Recent::Tumbling(acc) => agg.add(acc, row),
@@ -94,11 +100,16 @@ impl<K: KeyKind, A: Agg> Store<K, A> for Counts<K, A> {
     }
 
     fn fire(&mut self, agg: &A, watermark: Nanos, emit: Emit<'_, K, A>) -> Flow<Option<Nanos>> {
-        if watermark == Nanos::MAX {
-            self.keys.drain(|key, mut counter| match counter.seen % self.grid.slide {
-                0 => Ok(()),
-                _ => counter.close(agg, self.grid).and_then(|(window, acc)| emit(window, key.view(), acc)),
-            })?;
+        if watermark < Nanos::MAX {
+            return Ok(None);
+        }
+        // The counters stay: under a checkpoint, a later run goes on from them.
+        for bucket in self.keys.in_order().collect::<Vec<_>>() {
+            let counter = self.keys.value_mut(bucket);
+            if counter.seen % self.grid.slide != 0 && !std::mem::replace(&mut counter.has_fired_early, true) {
+                let (window, acc) = counter.close(agg, self.grid)?;
+                emit(window, self.keys.key(bucket).view(), acc)?;
+            }
         }
         Ok(None)
     }

@@ -8,15 +8,15 @@ use std::collections::VecDeque;
 use crate::aggregate::Agg;
 use crate::fault::Flow;
 
-struct Item<Acc> {
-    position: i64,
+pub(super) struct Item<Acc> {
+    pub(super) position: i64,
     /// When its rows came, compared with those of other items.
-    arrival: u64,
-    acc: Acc,
+    pub(super) arrival: u64,
+    pub(super) acc: Acc,
 }
 
 pub(super) struct Fifo<Acc> {
-    items: VecDeque<Item<Acc>>,
+    pub(super) items: VecDeque<Item<Acc>>,
     /// The totals of the older part; the last is that of all of it. Unused if accumulators grow with their rows,
     /// since these totals would then take the square of the memory.
     older: Vec<Acc>,

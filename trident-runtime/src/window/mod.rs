@@ -10,6 +10,8 @@ mod sessions;
 mod shape;
 mod sliding;
 mod spans;
+#[cfg(feature = "checkpoint")]
+mod stored;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -25,7 +27,7 @@ use crate::exchange::{Mailbox, Route};
 use crate::fault::{Flow, OpId, within};
 use crate::field::{KeyKind, Kind};
 use crate::table::StoredKey;
-use crate::time::{Bound, Moment, Nanos, Span, Timeline, Window};
+use crate::time::{Bound, Fired, Moment, Nanos, Span, Timeline, Window};
 
 /// Takes a closed window's result for one key.
 type Emit<'e, K, A> = &'e mut dyn FnMut(Span, <K as Kind>::View<'_>, <A as Agg>::Acc) -> Flow;
@@ -120,6 +122,7 @@ impl<M: Kind<Owned: Moment>, K: KeyKind, A: Agg> Part for Windowed<M, K, A> {
             mailbox: self.mailbox.clone(),
             store,
             timeline,
+            fired: Fired::default(),
             moment: PhantomData,
         })
     }
@@ -133,11 +136,23 @@ enum Stores<K: KeyKind, A: Agg> {
     Counts(counts::Counts<K, A>),
 }
 
+impl<K: KeyKind, A: Agg> Stores<K, A> {
+    fn as_dyn(&mut self) -> &mut dyn Store<K, A> {
+        match self {
+            Self::Spans(store) => store,
+            Self::Sliding(store) => store,
+            Self::Sessions(store) => store,
+            Self::Counts(store) => store,
+        }
+    }
+}
+
 pub struct WindowedTask<M, K: KeyKind, A: Agg> {
     agg: Arc<A>,
     mailbox: Arc<Mailbox<Segments<K, A>>>,
     store: Stores<K, A>,
     timeline: Option<(Wish, Arc<Timeline>)>,
+    fired: Fired,
     moment: PhantomData<fn() -> M>,
 }
 
@@ -149,16 +164,16 @@ impl<M: Kind<Owned: Moment<Bound = T>>, T, K: KeyKind, A: Agg> WindowedTask<M, K
         mut emit: impl FnMut(Window<T>, K::View<'_>, &A::Done) -> Flow,
     ) -> Flow {
         let agg = &*self.agg;
-        let emit: Emit<'_, K, A> = &mut |span, key, acc| emit(Window::new(span), key, &agg.finish(acc)?);
+        let emit: Emit<'_, K, A> = &mut |span, key, acc| {
+            if step.ending && self.timeline.is_some() {
+                self.fired.note_early(span.end);
+            }
+            emit(Window::new(span), key, &agg.finish(acc)?)
+        };
         let is_closed = step.ending || matches!(self.store, Stores::Spans(_));
         let untimed = if is_closed { Nanos::MAX } else { Nanos::MIN };
         let watermark = self.timeline.as_ref().map_or(untimed, |(_, timeline)| timeline.watermark(step));
-        let store: &mut dyn Store<K, A> = match &mut self.store {
-            Stores::Spans(store) => store,
-            Stores::Sliding(store) => store,
-            Stores::Sessions(store) => store,
-            Stores::Counts(store) => store,
-        };
+        let store = self.store.as_dyn();
         self.mailbox.take_each(step, |parcel| parcel.deliver(agg, store, emit))?;
         let next = store.fire(agg, watermark, emit)?;
         if let Some((wish, _)) = &self.timeline {

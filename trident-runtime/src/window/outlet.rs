@@ -92,6 +92,35 @@ impl<K: KeyKind, A: Agg> Segments<K, A> {
     }
 }
 
+/// One row, or several that have been combined.
+#[cfg(feature = "checkpoint")]
+pub(super) enum Item<'a, A: Agg> {
+    Row(<A::In as Kind>::View<'a>),
+    Acc(&'a A::Acc),
+}
+
+#[cfg(feature = "checkpoint")]
+impl<K: KeyKind, A: Agg> Segments<K, A> {
+    pub(super) fn earliest(&self) -> crate::time::Nanos {
+        self.segments.iter().map(|segment| segment.at.start).min().expect("an empty parcel is not sent")
+    }
+
+    /// What `deliver` would hand over, in its order.
+    pub(super) fn each(
+        &self,
+        mut visit: impl FnMut(Span, crate::table::StoredKey<'_, K>, Item<'_, A>) -> Flow,
+    ) -> Flow {
+        let mut rows =
+            (0..self.rows.len()).map(|row| (self.rows.key(row), Item::Row(self.rows.rest.get(row))));
+        let mut accs =
+            self.accs.iter().enumerate().map(|(index, acc)| (self.keys.key(index), Item::Acc(acc)));
+        self.segments.iter().try_for_each(|&Segment { at, is_combined, len }| {
+            let items: &mut dyn Iterator<Item = _> = if is_combined { &mut accs } else { &mut rows };
+            items.take(len).try_for_each(|(key, item)| visit(at, key, item))
+        })
+    }
+}
+
 pub struct WindowInlet<K: KeyKind, A: Agg> {
     pub(super) agg: Arc<A>,
     pub(super) mailbox: Arc<Mailbox<Segments<K, A>>>,

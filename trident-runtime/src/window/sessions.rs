@@ -10,29 +10,29 @@ use crate::field::{KeyKind, Kind};
 use crate::table::{Agenda, StoredKey, Table};
 use crate::time::{Nanos, Span};
 
-enum Body<A: Agg> {
+pub(super) enum Body<A: Agg> {
     Acc(A::Acc),
     /// For an aggregator whose order counts: a bridge has to put both sessions' rows back in their order of
     /// arrival, which each has with it.
     Rows(Vec<(u64, <A::In as Kind>::Owned)>),
 }
 
-struct Session<A: Agg> {
+pub(super) struct Session<A: Agg> {
     /// From its earliest row to its latest plus the gap.
-    span: Span,
+    pub(super) span: Span,
     /// The arrival of the row that started it.
-    id: u64,
-    body: Body<A>,
+    pub(super) id: u64,
+    pub(super) body: Body<A>,
 }
 
 pub(super) struct Sessions<K: KeyKind, A: Agg> {
     gap: Nanos,
     /// Each key's sessions, in order; they do not overlap.
-    keys: Table<K, VecDeque<Session<A>>>,
+    pub(super) keys: Table<K, VecDeque<Session<A>>>,
     /// Each session's key and id, at a time when it would have ended. Growing does not move it here: that is
     /// put right when the time comes, so a row costs nothing here.
-    ends: Agenda<(K::Owned, u64)>,
-    arrivals: u64,
+    pub(super) ends: Agenda<(K::Owned, u64)>,
+    pub(super) arrivals: u64,
 }
 
 impl<K: KeyKind, A: Agg> Sessions<K, A> {

@@ -13,21 +13,21 @@ use crate::time::{Nanos, Span};
 
 /// One key's rows in one pane. If their order counts, each visit to the pane has its own accumulator, with the
 /// number of that visit.
-struct Visits<Acc> {
-    earlier: Vec<(u64, Acc)>,
-    latest: (u64, Acc),
+pub(super) struct Visits<Acc> {
+    pub(super) earlier: Vec<(u64, Acc)>,
+    pub(super) latest: (u64, Acc),
 }
 
 pub(super) struct Sliding<K: KeyKind, A: Agg> {
     grid: Grid,
     /// The panes that no window has fired over yet, by their start.
-    open: BTreeMap<Nanos, Table<K, Visits<A::Acc>>>,
+    pub(super) open: BTreeMap<Nanos, Table<K, Visits<A::Acc>>>,
     /// The pane of the last row, and how often that has changed.
-    visit: (Nanos, u64),
+    pub(super) visit: (Nanos, u64),
     /// The keys with rows in `next`, from panes that are complete.
-    keys: Table<K, Fifo<A::Acc>>,
+    pub(super) keys: Table<K, Fifo<A::Acc>>,
     /// The window after the last that fired.
-    next: Span,
+    pub(super) next: Span,
 }
 
 impl<K: KeyKind, A: Agg> Sliding<K, A> {

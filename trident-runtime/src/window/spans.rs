@@ -13,7 +13,7 @@ use crate::time::{Nanos, Span};
 pub(super) struct Spans<K: KeyKind, A: Agg> {
     /// If there is one, a row comes with its pane, and goes into every window of the grid that holds it.
     overlapping: Option<Grid>,
-    open: BTreeMap<Span, Table<K, A::Acc>>,
+    pub(super) open: BTreeMap<Span, Table<K, A::Acc>>,
 }
 
 impl<K: KeyKind, A: Agg> Spans<K, A> {

@@ -9,7 +9,7 @@ use memchr::{memchr, memchr_iter, memrchr};
 use trident_runtime::source::{BadRecord, Block, IntoSpout, Manner, Read, Reading, Records, Share, Source};
 use trident_runtime::{BoxError, Error, Result};
 
-use crate::input::{Filled, Input};
+use super::input::{Filled, Input};
 
 /// Batches start small, so that first results come soon, and double until they are cheap.
 const FIRST_BYTES: usize = 64 << 10;

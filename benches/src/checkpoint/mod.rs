@@ -1,0 +1,3 @@
+//! What a checkpoint costs.
+
+pub const WORKLOADS: &[(&str, crate::Workload)] = &[];

@@ -1,0 +1,3 @@
+//! The file spouts and sinks.
+
+pub const WORKLOADS: &[(&str, crate::Workload)] = &[];

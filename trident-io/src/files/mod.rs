@@ -1,0 +1,6 @@
+//! Files, standard input and standard output.
+
+mod input;
+mod lines;
+
+pub use lines::Lines;

@@ -1,0 +1,33 @@
+//! The `checkpoint` statement, and the names that it needs.
+
+use proc_macro2::Span;
+
+use super::Checker;
+use crate::pipeline::Setup;
+use crate::syntax::Code;
+
+impl Checker<'_> {
+    pub(super) fn checkpoint(&mut self, at: Span, store: Code) {
+        if self.pipeline.checkpoint.is_some() {
+            return self.report.error(at, "a topology has one checkpoint; remove this second one");
+        }
+        self.pipeline.checkpoint =
+            Some((self.site("checkpoint", at), self.setup(Setup::Checked("store", store))));
+    }
+
+    /// What is stored is found again by its name, since lines and positions change with every edit.
+    pub(super) fn require_names(&mut self) {
+        for node in self.pipeline.nodes.iter().filter(|_| self.pipeline.checkpoint.is_some()) {
+            let Some(kept) = node.kept().filter(|kept| kept.needs_name) else { continue };
+            if kept.named_by.iter().all(|&op| self.pipeline.sites[op].name.is_none()) {
+                let site = &self.pipeline.sites[node.op];
+                let message = format!(
+                    "this `{}` keeps rows from batch to batch, so the checkpoint needs a name for it\n\
+                     write `.name(\"…\")` directly after it",
+                    site.kind
+                );
+                self.report.error(site.span, message);
+            }
+        }
+    }
+}

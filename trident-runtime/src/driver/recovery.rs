@@ -1,0 +1,70 @@
+//! Brings spout partitions and time to where a checkpoint has left them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::control::Run;
+use super::keeper::Keeper;
+use super::threads::{Line, Reader};
+use crate::checkpoint::ledger::{Ledger, or_forget};
+use crate::checkpoint::manifest::{Role, Signature};
+use crate::fault::{Fault, Flow, contain, within};
+use crate::time::Nanos;
+
+/// A spout partition, and the stage that it feeds.
+type Staged<'a> = (usize, Box<dyn Reader<'a> + 'a>);
+
+fn spout_of(reader: &dyn Reader<'_>, ledger: &Ledger) -> String {
+    format!("spout {}", ledger.name_of(reader.op()).expect("a spout has its stream's name"))
+}
+
+pub(super) fn resume_spouts(readers: &mut [Staged<'_>], ledger: &Ledger, run: &Run) -> Flow {
+    let line = Line::new(run);
+    readers.chunk_by_mut(|a, b| a.0 == b.0).try_for_each(|partitions| {
+        let (op, spout) = (partitions[0].1.op(), &spout_of(&*partitions[0].1, ledger));
+        let mut resume = || {
+            let mut positions = ledger.claim(spout, Role::Spout, &Signature::default())?.positions;
+            let mut names = BTreeSet::new();
+            for (_, reader) in &mut *partitions {
+                let name = reader.name();
+                if !names.insert(name.clone()) {
+                    return Err(Fault::new(format!("it reads the partition {name:?} twice")));
+                }
+                let position = positions.remove(&name);
+                reader.resume(spout, position.as_deref(), &line).map_err(|fault| match position {
+                    Some(_) => Fault::new(format!("{}\nput that right, {}", fault.into_parts().1, or_forget(spout))),
+                    None => fault,
+                })?;
+            }
+            positions.keys().next().map_or(Ok(()), |name| {
+                let way_out = or_forget(spout);
+                Err(Fault::new(format!(
+                    "the checkpoint has a position for its partition {name:?}, which is gone; put it back, {way_out}"
+                )))
+            })
+        };
+        contain(|| within(op, &mut resume))
+    })
+}
+
+pub(super) fn start_keepers(
+    keepers: &[Arc<dyn Keeper>],
+    readers: &[Staged<'_>],
+    now: Nanos,
+    ledger: Option<&Ledger>,
+) {
+    let stages: Vec<_> = readers.iter().map(|&(stage, _)| stage).collect();
+    keepers.iter().for_each(|keeper| keeper.start(now, &stages));
+    let Some(ledger) = ledger else { return };
+    // One spout may feed several `event_time`s.
+    let mut uses = BTreeMap::new();
+    let mut names = |index: usize| {
+        let (reader, count) =
+            (&*readers[index].1, *uses.entry(index).and_modify(|count| *count += 1).or_insert(1));
+        (
+            spout_of(reader, ledger),
+            if count == 1 { reader.name() } else { format!("{} #{count}", reader.name()) },
+        )
+    };
+    keepers.iter().for_each(|keeper| keeper.resume(ledger, &mut names));
+}

@@ -1,0 +1,42 @@
+//! Outside stores that `state_query` can read.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
+
+use crate::error::BoxError;
+
+/// An outside store for `state_query`. `K` is the owned form of the fields in `Get(…)`: a tuple for several.
+/// Each task gets a clone, or makes its own with [`per_task`](crate::per_task). A `HashMap` is a table, also
+/// behind `&` or in an `Arc`.
+pub trait Table<K>: Send {
+    /// What it has for one key.
+    type Value: Send;
+
+    /// The value of each key, in their order. It is called once for each task and batch that has rows, with the
+    /// distinct keys.
+    ///
+    /// # Errors
+    ///
+    /// [`Transient`](crate::Transient) has it called again; another error stops the topology.
+    fn multi_get(&mut self, keys: &[K]) -> Result<Vec<Option<Self::Value>>, BoxError>;
+}
+
+macro_rules! map_as_table {
+    ($($map:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<K, V, S> Table<K> for $map
+        where
+            K: Hash + Eq + Send + Sync,
+            V: Clone + Send + Sync,
+            S: BuildHasher + Send + Sync,
+        {
+            type Value = V;
+
+            fn multi_get(&mut self, keys: &[K]) -> Result<Vec<Option<V>>, BoxError> {
+                Ok(keys.iter().map(|key| self.get(key).cloned()).collect())
+            }
+        }
+    )*};
+}
+map_as_table!(HashMap<K, V, S>, &HashMap<K, V, S>, Arc<HashMap<K, V, S>>);

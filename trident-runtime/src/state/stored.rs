@@ -1,0 +1,135 @@
+//! A state in a checkpoint. Its log has the changes that the commit gets anyway, with keys in place of buckets.
+
+use super::Working;
+use super::writer::Writer;
+use crate::checkpoint::durable::{Restoring, unknown_record};
+use crate::checkpoint::encoding::{Decoder, Encoder};
+use crate::checkpoint::values::{Storable, StoredKind};
+use crate::driver::part::Step;
+use crate::fault::{Fault, Flow};
+use crate::field::KeyKind;
+use crate::sync::lock;
+use crate::table::{Bucket, StoredKey};
+use crate::time::Nanos;
+
+/// A key and its accumulator.
+const PUT: u8 = 0;
+/// A key and what a batch has added to an accumulator that grows.
+const GROW: u8 = 1;
+/// A key.
+const REMOVE: u8 = 2;
+/// The clock when the keys that follow in this entry were last written. Only a state with a `ttl` has it.
+const WRITTEN_AT: u8 = 3;
+
+impl<K: KeyKind + StoredKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, V> {
+    pub fn name(&self) -> &str {
+        self.state.name()
+    }
+
+    pub fn prepare_for_checkpoint(&mut self) -> Flow {
+        self.is_stored = true;
+        match self.state.is_empty() {
+            true => Ok(()),
+            false => Err(Fault::new(format!(
+                "the state {:?} is filled from the checkpoint, so it must start empty; make a new `State` for each run",
+                self.name()
+            ))),
+        }
+    }
+
+    pub fn restore<T>(
+        &self,
+        input: &mut Decoder<'_>,
+        to: &mut Restoring<'_, T>,
+        working: impl Fn(&mut T) -> &mut Working<K, Acc>,
+        read: impl Fn(&mut Decoder<'_>) -> Flow<Acc>,
+    ) -> Flow {
+        let mut written = to.step.now;
+        while !input.is_empty() {
+            let record = u8::read(input)?;
+            if record == WRITTEN_AT {
+                written = Nanos::read(input)?;
+                continue;
+            }
+            let owned = K::read(input)?;
+            let key = K::probe(K::lend(&owned), &[]);
+            let Working { entries, ttl, .. } = working(&mut to.tasks[to.owner::<K>(key)]);
+            let table = &mut entries.table;
+            match (record, table.find(key)) {
+                (PUT, Some(bucket)) => *table.value_mut(bucket) = read(input)?,
+                (GROW, Some(bucket)) => (self.codec.apply)(table.value_mut(bucket), read(input)?),
+                (PUT, None) => drop(table.insert(key, read(input)?)),
+                (REMOVE, bucket) => drop(bucket.map(|bucket| table.remove(bucket))),
+                _ => return Err(unknown_record()),
+            }
+            if let Some(ttl) = ttl.as_mut().filter(|_| record != REMOVE) {
+                ttl.write(key, || owned.clone(), written);
+            }
+        }
+        Ok(())
+    }
+
+    /// Has handles show what was restored, unless the start is refused after all.
+    pub fn restored<'w>(&self, tasks: impl Iterator<Item = &'w mut Working<K, Acc>>, step: &Step<'_>) {
+        let shards = tasks.map(|working| {
+            working.settled = working.entries.table.len();
+            working.gone = Some(Vec::new());
+            working.entries.table.clone()
+        });
+        let (state, committed) = (self.state.clone(), self.committed(shards.collect()));
+        step.run.ledger.as_ref().expect("there is a checkpoint").at_start(move || state.fill(committed));
+    }
+}
+
+impl<K: KeyKind + StoredKind, Acc: Clone> Working<K, Acc> {
+    /// `write` is not called for an accumulator that `is_kept` refuses.
+    pub fn log_changes(
+        &mut self,
+        step: &Step<'_>,
+        out: &mut Encoder,
+        grows: bool,
+        is_kept: impl Fn(&Acc) -> bool,
+        write: impl Fn(&Acc, &mut Encoder) -> Flow,
+    ) -> Flow {
+        for key in self.gone.iter_mut().flat_map(|gone| gone.drain(..)) {
+            REMOVE.write(out)?;
+            K::write(K::lend(&key), out)?;
+        }
+        // They are taken out, so that the commit of an earlier batch does not wait for this.
+        let own = lock(&self.handover).pending.pop_back_if(|(batch, _)| *batch == step.context.batch);
+        let Some((batch, changes)) = own else { return Ok(()) };
+        if self.ttl.is_some() {
+            WRITTEN_AT.write(out).and(step.now.write(out))?;
+        }
+        let mut record = |record: u8, key: StoredKey<'_, K>, acc| {
+            record.write(out)?;
+            K::write(key.view(), out)?;
+            write(acc, out)
+        };
+        changes
+            .added
+            .iter()
+            .filter(|(_, acc)| is_kept(acc))
+            .try_for_each(|(key, acc)| record(PUT, key, acc))?;
+        for (bucket, acc) in changes.updated.iter().filter(|(_, acc)| is_kept(acc)) {
+            record(if grows { GROW } else { PUT }, self.entries.table.key(*bucket as Bucket), acc)?;
+        }
+        Ok(lock(&self.handover).pending.push_back((batch, changes)))
+    }
+
+    pub fn snapshot(&mut self, out: &mut Encoder, write: impl Fn(&Acc, &mut Encoder) -> Flow) -> Flow {
+        self.gone.iter_mut().for_each(Vec::clear);
+        let (table, mut last_written) = (&self.entries.table, None);
+        for bucket in table.in_order() {
+            let key = table.key(bucket);
+            let written = self.ttl.as_ref().and_then(|ttl| ttl.written(key.probe()));
+            if let Some(written) = written.filter(|&written| last_written.replace(written) != Some(written)) {
+                WRITTEN_AT.write(out).and(written.write(out))?;
+            }
+            PUT.write(out)?;
+            K::write(key.view(), out)?;
+            write(table.value(bucket), out)?;
+        }
+        Ok(())
+    }
+}
