@@ -10,7 +10,7 @@ use super::keeper::Keeper;
 use super::layout::Layout;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
 use super::readers::{ReaderState, Readers};
-use super::recovery::{resume_spouts, start_keepers};
+use super::recovery::{check_spouts, resume_spouts, start_keepers};
 use super::schedule::{Failure, Schedule, StageShape, Tie};
 use super::threads::{self, Reader};
 use crate::checkpoint::ledger::Ledger;
@@ -107,6 +107,7 @@ impl<'a> Graph<'a> {
         body: impl FnMut(&mut P::Task, &Step<'_>) -> Flow + Send + 'a,
     ) {
         // Whatever can refuse the start comes before the first write to the store, and that before any sink opens.
+        self.fault = self.fault.take().or_else(|| check_spouts(&mut self.readers, &self.run).err());
         let hooks = self.register(&mut |hooks| parts.register(hooks));
         if let (Some(ledger), None) = (&self.run.ledger, &self.fault) {
             self.fault = resume_spouts(&mut self.readers, ledger, &self.run)

@@ -18,6 +18,11 @@ fn spout_of(reader: &dyn Reader<'_>, ledger: &Ledger) -> String {
     format!("spout {}", ledger.name_of(reader.op()).expect("a spout has its stream's name"))
 }
 
+pub(super) fn check_spouts(readers: &mut [Staged<'_>], run: &Run) -> Flow {
+    let line = Line::new(run);
+    readers.iter_mut().try_for_each(|(_, reader)| contain(|| within(reader.op(), || reader.check(&line))))
+}
+
 pub(super) fn resume_spouts(readers: &mut [Staged<'_>], ledger: &Ledger, run: &Run) -> Flow {
     let line = Line::new(run);
     readers.chunk_by_mut(|a, b| a.0 == b.0).try_for_each(|partitions| {

@@ -47,6 +47,7 @@ pub(crate) trait Reader<'a>: Send {
     fn manner(&self) -> Manner;
     /// Its partition's name in a checkpoint.
     fn name(&self) -> String;
+    fn check(&mut self, line: &Line<'_>) -> Flow;
     fn resume(&mut self, spout: &str, position: Option<&str>, line: &Line<'_>) -> Flow;
     fn open(&mut self, line: &Line<'_>) -> Flow<Option<Pump<'a>>>;
     fn read(&mut self, line: &Line<'_>) -> Flow<Supply<'a>>;

@@ -163,6 +163,10 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         self.partition_name()
     }
 
+    fn check(&mut self, line: &Line<'_>) -> Flow {
+        self.source.check(&self.reading(line)).map_err(Fault::new)
+    }
+
     fn resume(&mut self, spout: &str, position: Option<&str>, line: &Line<'_>) -> Flow {
         self.stored_as = Some(spout.to_owned());
         self.source.resume(position, &self.reading(line)).map_err(Fault::new)

@@ -142,6 +142,20 @@ pub enum Read {
     End,
 }
 
+/// What a spout has yet to read, as far as it knows. See [`Source::lag`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lag {
+    /// As of a file.
+    Bytes {
+        /// What this run has read.
+        read: u64,
+        /// What is left.
+        left: u64,
+    },
+    /// The records that are left, as of a Kafka partition.
+    Records(u64),
+}
+
 /// Work that runs beside a source, on a thread of its own. It is called once.
 pub type Pump<'a> = Box<dyn FnMut() + Send + 'a>;
 
@@ -155,6 +169,22 @@ pub trait Source: Send {
     /// How the runtime is to treat it.
     fn manner(&self) -> Manner {
         Manner::default()
+    }
+
+    /// Called first of all, before any sink opens or anything is stored: the place to find that the input does
+    /// not fit the schema. It must change nothing outside itself.
+    ///
+    /// # Errors
+    ///
+    /// An error refuses the start.
+    fn check(&mut self, _reading: &Reading<'_, Self::Row>) -> Result<(), BoxError> {
+        Ok(())
+    }
+
+    /// How much is left to read, for metrics and the progress bar. It is asked after `open` and after each
+    /// `read`, so it must be cheap.
+    fn lag(&self) -> Option<Lag> {
+        None
     }
 
     /// What a checkpoint calls this partition, if not by its place among the spout's.
