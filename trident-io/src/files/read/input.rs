@@ -1,21 +1,21 @@
 //! Bytes from a file or a pipe, read so that a stop is never kept waiting.
 
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
 
 use crossbeam_channel::{Receiver, TryRecvError};
 use trident_runtime::source::Reading;
+
+use super::decoding::Text;
 
 /// What one read of a pipe asks for, and how many such pieces may wait.
 const PIECE: usize = 64 << 10;
 const PIECES_AHEAD: usize = 32;
 
-pub(crate) enum Input {
-    /// A regular file, which always answers at once.
-    File(File),
+pub enum Input {
+    /// The text of a regular file, which always answers at once.
+    File(Text),
     /// Anything that may block, before its first read.
-    Stream(Box<dyn Read + Send>),
+    Stream(Text),
     /// The pieces that a thread reads from such a stream. That thread cannot be interrupted, so it is not
     /// waited for: after a stop it ends when its read returns.
     Pieces(Receiver<io::Result<Vec<u8>>>),
@@ -23,7 +23,7 @@ pub(crate) enum Input {
 
 /// Why [`Input::fill`] returned.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Filled {
+pub enum Filled {
     Full,
     /// Nothing more is at hand.
     Drained,
@@ -33,25 +33,12 @@ pub(crate) enum Filled {
 }
 
 impl Input {
-    pub fn open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
-        let kind = file.metadata()?.file_type();
-        if kind.is_dir() {
-            return Err(io::ErrorKind::IsADirectory.into());
-        }
-        Ok(if kind.is_file() { Self::File(file) } else { Self::Stream(Box::new(file)) })
-    }
-
-    pub fn may_block(&self) -> bool {
-        !matches!(self, Self::File(_))
-    }
-
     /// Appends up to about `wanted` bytes. It waits only for the first of them.
-    pub fn fill(
+    pub fn fill<Row: ?Sized>(
         &mut self,
         buffer: &mut Vec<u8>,
         wanted: usize,
-        reading: &Reading<'_, str>,
+        reading: &Reading<'_, Row>,
     ) -> io::Result<Filled> {
         match self {
             Self::File(file) => {
@@ -89,7 +76,7 @@ impl Input {
     }
 }
 
-fn read_in_background(mut stream: Box<dyn Read + Send>) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
+fn read_in_background(mut stream: Text) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
     let (sender, pieces) = crossbeam_channel::bounded(PIECES_AHEAD);
     std::thread::Builder::new().name("trident-pipe".into()).spawn(move || {
         let mut buffer = vec![0; PIECE];

@@ -1,0 +1,4 @@
+//! The file spouts and sinks.
+
+mod resuming;
+mod support;
