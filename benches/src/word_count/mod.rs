@@ -1,6 +1,6 @@
 //! Counts the words of a file. Speed is in lines.
 
-mod corpus;
+pub mod corpus;
 mod dfir;
 mod hand;
 mod reading;
