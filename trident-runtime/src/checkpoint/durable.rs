@@ -18,6 +18,9 @@ use crate::fault::{Fault, Flow, OpId, within};
 use crate::field::KeyKind;
 use crate::hash::owner;
 
+/// The one aspect of a signature that a restart may change.
+pub(crate) const EXPIRY: &str = "expiry";
+
 /// What the macro knows about a stateful operation.
 pub struct Keeping {
     /// The operations that may name it: itself, then its windows or its `whole_input`.
@@ -52,7 +55,7 @@ impl Signature {
     fn reading(&self, stored: &Self) -> Result<[Projection; 2], String> {
         let value =
             |of: &Self, aspect: &str| of.aspects.iter().find(|it| it.0 == aspect).map(|it| it.1.clone());
-        for (aspect, _) in self.aspects.iter().chain(&stored.aspects) {
+        for (aspect, _) in self.aspects.iter().chain(&stored.aspects).filter(|it| it.0 != EXPIRY) {
             let [was, is] = [stored, self].map(|of| value(of, aspect).unwrap_or_else(|| "none".into()));
             if was != is {
                 return Err(format!("its {aspect} was `{was}`, and is now `{is}`"));

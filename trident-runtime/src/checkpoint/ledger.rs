@@ -130,7 +130,7 @@ impl Ledger {
     /// Gives `visit` each entry that is stored for `name`, in order.
     pub fn replay(&self, name: &str, item: &Item, run: &Run, mut visit: impl FnMut(Entry) -> Flow) -> Flow {
         let damage = |what: &str| Fault::new(damaged(&format!("the log of {name:?} {what}"))).within(self.op);
-        let (mut entry, mut bytes) = (Entry(Vec::new()), 0);
+        let (mut entry, mut bytes, mut last) = (Entry(Vec::new()), 0, (0, 0));
         for index in 0..item.segments {
             let segment = within(self.op, || {
                 run.retrying(|| lock(&self.book).store.segment(item.log, index)).map_err(Fault::new)
@@ -145,6 +145,10 @@ impl Ledger {
             if entry.is_complete() {
                 if !entry.matches_checksum() {
                     return Err(damage("does not match its checksum"));
+                }
+                let place = (entry.batch(), entry.task());
+                if std::mem::replace(&mut last, place) >= place || entry.batch() > self.found.batch {
+                    return Err(damage("is out of order"));
                 }
                 visit(std::mem::replace(&mut entry, Entry(Vec::new())))?;
             }

@@ -63,7 +63,7 @@ pub(crate) struct EventTimes {
 /// What the code that reads a log has to agree on with the code that wrote it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Signature {
-    /// Each has to stay as it is.
+    /// Each but the expiry has to stay as it is.
     pub(crate) aspects: Vec<(String, String)>,
     /// For each kind of whole row that is kept, its fields as `name: type`. These may be dropped or reordered.
     pub(crate) rows: Vec<Vec<String>>,

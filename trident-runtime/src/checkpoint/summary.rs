@@ -29,7 +29,7 @@ pub struct Summary {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StateSummary {
-    /// What a restart may not change, such as `("key", "word: text")`.
+    /// What it is, such as `("key", "word: text")`. Of these, a restart may change only `"expiry"`.
     pub signature: Vec<(String, String)>,
     /// Its keys; for a window, those of each open one; for a join, its keys or rows.
     pub entries: u64,

@@ -132,7 +132,10 @@ where
     }
 
     fn restored(&self, tasks: &mut [Self], _: &Step<'_>) -> Flow {
-        tasks.iter_mut().try_for_each(|task| task.take(&[], &[], task.fired.watermark, None, |_, _| Ok(())))
+        tasks.iter_mut().try_for_each(|task| {
+            task.timeline.iter().for_each(|(_, timeline)| timeline.resume_from(task.fired.watermark));
+            task.take(&[], &[], task.fired.watermark, None, |_, _| Ok(()))
+        })
     }
 
     fn admit(task: &Self, step: &Step<'_>) -> Flow {
@@ -163,7 +166,8 @@ where
         task.fired.write_if_moved(timeline.passed(step), out)
     }
 
-    fn snapshot(task: &mut Self, _: &Step<'_>, out: &mut Encoder) -> Flow {
+    fn snapshot(task: &mut Self, step: &Step<'_>, out: &mut Encoder) -> Flow {
+        task.timeline.iter().for_each(|(_, timeline)| task.fired.watermark = timeline.passed(step));
         task.fired.write(out)?;
         match &task.kept {
             Kept::Nothing => Ok(()),

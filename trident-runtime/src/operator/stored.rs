@@ -20,7 +20,7 @@ impl<K: KeyKind + StoredKind, A: Running + StoredAgg> Durable for Persistent<K, 
         Some(self.writer.name())
     }
     fn signature(&self, keeping: &Keeping) -> Signature {
-        keeping.signature::<K>("persistent_aggregate").with("value", self.gather.agg.describe())
+        self.writer.signature(keeping, "persistent_aggregate", &self.gather.agg.describe())
     }
     fn prepare(&mut self) -> Flow {
         self.writer.prepare_for_checkpoint()
@@ -54,7 +54,7 @@ impl<K: KeyKind + StoredKind, R: Kind, V: Storable + Clone + Send + Sync + 'stat
         Some(self.writer.name())
     }
     fn signature(&self, keeping: &Keeping) -> Signature {
-        keeping.signature::<K>("scan").with("value", type_name::<V>())
+        self.writer.signature(keeping, "scan", type_name::<V>())
     }
     fn prepare(&mut self) -> Flow {
         self.writer.prepare_for_checkpoint()
@@ -91,6 +91,8 @@ pub(crate) fn scoped_signature<K: StoredKind, A: StoredAgg<In: StoredKind>>(
     tasks: usize,
 ) -> Signature {
     let mut signature = keeping.signature::<K>("aggregate").with("value", agg.describe());
+    // The log of one that merges has accumulators, which any other could not take.
+    signature = signature.with("way of aggregating", if A::MERGES { "by merging" } else { "row by row" });
     signature.rows.extend(keeping.rows.iter().map(|names| fields::<A::In>(names)));
     if keeping.rows.is_empty() {
         signature = signature.with("input", A::In::types().join(", "));

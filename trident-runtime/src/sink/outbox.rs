@@ -126,6 +126,10 @@ impl<S> SharedSink<S> {
                     .into(),
             );
         }
+        if stored.is_none() {
+            // What it has from before a `forget` must be known from the first commit on, or a crash would disown it.
+            ledger.delivered(name, written);
+        }
         ledger.keep_for_delivery(name, outbox);
         let log = ledger.new_log(name, signature, &item);
         log.start(vec![0]);

@@ -2,8 +2,9 @@
 
 use super::Working;
 use super::writer::Writer;
-use crate::checkpoint::durable::{Restoring, unknown_record};
+use crate::checkpoint::durable::{EXPIRY, Keeping, Restoring, unknown_record};
 use crate::checkpoint::encoding::{Decoder, Encoder};
+use crate::checkpoint::manifest::Signature;
 use crate::checkpoint::values::{Storable, StoredKind};
 use crate::driver::part::Step;
 use crate::fault::{Fault, Flow};
@@ -24,6 +25,13 @@ const WRITTEN_AT: u8 = 3;
 impl<K: KeyKind + StoredKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, V> {
     pub fn name(&self) -> &str {
         self.state.name()
+    }
+
+    /// A change of signature makes the next batch a snapshot. So once a state has gained a `ttl`, every key has
+    /// the time of its last write, and does not count as written anew at each start.
+    pub fn signature(&self, keeping: &Keeping, operation: &str, value: &str) -> Signature {
+        let signature = keeping.signature::<K>(operation).with("value", value);
+        if lock(&self.state.0.ttl).is_some() { signature.with(EXPIRY, "by ttl") } else { signature }
     }
 
     pub fn prepare_for_checkpoint(&mut self) -> Flow {

@@ -89,6 +89,13 @@ impl Timeline {
         inputs.len() - 1
     }
 
+    /// An operator has fired up to `watermark` in an earlier run, so time cannot start before that.
+    #[cfg(feature = "checkpoint")]
+    pub(crate) fn resume_from(&self, watermark: Nanos) {
+        let inner = &mut *lock(&self.inner);
+        inner.watermark = inner.watermark.max(watermark);
+    }
+
     pub(super) fn report(&self, step: &Step<'_>, slice: Slice, newest: Nanos) {
         lock(&self.inner).batch(step.context.batch).newest.insert(slice, newest);
     }

@@ -92,7 +92,10 @@ impl<M: Kind<Owned: Moment>, K: KeyKind + StoredKind, A: StoredAgg<In: StoredKin
     fn restored(&self, tasks: &mut [Self::Task], _: &Step<'_>) -> Flow {
         for task in tasks {
             let next = task.store.as_dyn().fire(&self.agg, task.fired.watermark, &mut |_, _, _| Ok(()))?;
-            task.timeline.iter().for_each(|(wish, _)| wish.set(next));
+            if let Some((wish, timeline)) = &task.timeline {
+                wish.set(next);
+                timeline.resume_from(task.fired.watermark);
+            }
         }
         Ok(())
     }
@@ -133,7 +136,8 @@ impl<M: Kind<Owned: Moment>, K: KeyKind + StoredKind, A: StoredAgg<In: StoredKin
         task.fired.write_if_moved(timeline.passed(step), out)
     }
 
-    fn snapshot(task: &mut WindowedTask<M, K, A>, _: &Step<'_>, out: &mut Encoder) -> Flow {
+    fn snapshot(task: &mut WindowedTask<M, K, A>, step: &Step<'_>, out: &mut Encoder) -> Flow {
+        task.timeline.iter().for_each(|(_, timeline)| task.fired.watermark = timeline.passed(step));
         task.fired.write(out).and(task.store.write(out))
     }
 
