@@ -1,0 +1,53 @@
+//! How long `State::get` takes: alone, and while word count keeps every core busy. Speed is in calls.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use trident::prelude::*;
+
+use super::word_count::{Counts, count, input};
+use crate::harness::{Contender, Engine, Measurement, Options, race};
+
+const CALLS: usize = 5_000_000;
+/// Between two calls under load.
+const PAUSE: Duration = Duration::from_micros(200);
+
+/// A call that waits also holds up those that were due meanwhile, so they count with the rest of its wait.
+fn call_until(is_over: impl Fn() -> bool, counts: &Counts, words: &[String], latencies: &mut Vec<Duration>) {
+    for word in words.iter().cycle().take_while(|_| !is_over()) {
+        let start = Instant::now();
+        black_box(counts.get(word.as_str()));
+        latencies.extend(std::iter::successors(Some(start.elapsed()), |wait| wait.checked_sub(PAUSE)));
+        std::thread::sleep(PAUSE);
+    }
+}
+
+pub fn measure(options: &Options) -> Result<Vec<Measurement>> {
+    let ((path, _), workers, counts) = (input(options)?, options.workers.get(), State::new("counts"));
+    count(path, workers, true, &counts)?;
+    let words: &[String] = Vec::leak(counts.snapshot().into_keys().collect());
+
+    let mut latencies = Vec::new();
+    for _ in 0..options.runs.get() {
+        let counts = State::new("counts");
+        std::thread::scope(|scope| {
+            let load = scope.spawn(|| count(path, workers, true, &counts));
+            call_until(|| load.is_finished(), &counts, words, &mut latencies);
+            load.join().expect("the topology does not panic")
+        })?;
+    }
+    latencies.sort();
+    let [p50, p99, most] = [50, 99, 100].map(|percent| latencies[(latencies.len() - 1) * percent / 100]);
+    println!("get under full load: p50 {p50:.1?}, p99 {p99:.1?}, at most {most:.1?}, of {}", latencies.len());
+
+    let calls = options.scaled(CALLS);
+    let program = move |words: &[String], _| {
+        let start = Instant::now();
+        let found = words.iter().cycle().take(calls).filter_map(|word| counts.get(word.as_str())).count();
+        println!("get, uncontended: {:.0?} a call", start.elapsed().div_f64(calls as f64));
+        assert_eq!(found, calls);
+        [found]
+    };
+    race(options, words, calls, vec![Contender::plain(Engine::Trident, program).note("one thread")])
+}

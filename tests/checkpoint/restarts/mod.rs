@@ -1,0 +1,6 @@
+//! What one run finds of another: named cases, allowed changes, refusals, and what is stored.
+
+mod cases;
+mod changes;
+mod refusals;
+mod stored;
