@@ -9,21 +9,24 @@
 
 pub use trident_io::*;
 pub use trident_runtime::{
-    Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Emitter, Error,
-    Feeder, First, FixedBatch, Handle, Inbox, Iter, Key, Last, Lateness, ManualClock, Max, Mean, Millis, Min,
-    Next, Operation, Packed, Partitions, PerTask, Records, Reducer, Report, Result, Resume, Retry, Rows,
-    Sink, SinkCheckpoint, SinkContext, Spout, SpoutOf, State, Stopper, Sum, Table, Time, Topology, Transient,
-    Words, checkpoint, iter, partitions, per_task, source, words,
+    Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Drpc, Emitter,
+    Error, Feeder, First, FixedBatch, Handle, Inbox, Iter, Key, Last, Lateness, ManualClock, Max, Mean,
+    Metrics, Millis, Min, Monitor, Next, Operation, Packed, Partitions, PerTask, Records, Reducer, Report,
+    Result, Resume, Retry, RowStream, Rows, Sink, SinkCheckpoint, SinkContext, Spout, SpoutOf, State,
+    Stopper, StreamSink, StreamSpout, Sum, Table, Time, Topology, Transient, Words, checkpoint, iter,
+    observe, partitions, per_task, source, stream, stream_sink, words,
 };
+#[cfg(feature = "web")]
+pub use trident_web as web;
 
 /// Every name that pipelines use, except [`Result`] and [`Error`], which would hide your own.
 pub mod prelude {
     pub use crate::checkpoint::Store;
     pub use crate::{
-        Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Emitter,
+        Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Drpc, Emitter,
         Feeder, First, FixedBatch, Handle, Inbox, Last, Lateness, ManualClock, Max, Mean, Millis, Min, Next,
         Records, Reducer, Report, Resume, Retry, Rows, Sink, SinkContext, Spout, SpoutOf, State, Stopper,
-        Sum, Table, Topology, Transient, iter, partitions, per_task, trident, words,
+        Sum, Table, Topology, Transient, iter, partitions, per_task, stream, stream_sink, trident, words,
     };
     pub use trident_io::*;
 }

@@ -119,7 +119,7 @@ mod threads {
     fn of_each_thread(file: &str) -> Vec<String> {
         let read = |task: std::path::PathBuf| {
             let name = std::fs::read_to_string(task.join("comm")).ok()?;
-            name.starts_with("trident-").then(|| std::fs::read_to_string(task.join(file)).ok())?
+            name.starts_with("tri").then(|| std::fs::read_to_string(task.join(file)).ok())?
         };
         std::fs::read_dir("/proc/self/task").unwrap().filter_map(|task| read(task.ok()?.path())).collect()
     }

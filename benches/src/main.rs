@@ -14,6 +14,7 @@ mod join;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod keyed_sum;
+mod latency;
 mod nexmark;
 mod scan;
 mod sql;
@@ -55,6 +56,7 @@ fn main() -> Result<()> {
         WORKLOADS,
         checkpoint::WORKLOADS,
         files::WORKLOADS,
+        latency::WORKLOADS,
         sql::WORKLOADS,
         #[cfg(feature = "kafka")]
         kafka::WORKLOADS,

@@ -1,11 +1,14 @@
 //! What a user of `trident!` can rely on, one module for each topic. It is one binary, so it links once.
 
+mod asynchronous;
 mod failures;
 mod fields;
 mod joins;
 mod lifecycle;
 mod lines;
+mod observing;
 mod properties;
+mod queries;
 mod routing;
 mod scopes;
 mod storm_cases;

@@ -41,6 +41,7 @@ operations! {
     Debug "debug" "debug(\"label\")" effect ["print"];
     Bolt "bolt" "bolt(word = splitter(line))" effect ["setBolt"];
     SplitErrors "split_errors" "split_errors()";
+    Concurrency "concurrency" "concurrency(16)" ["buffered" "buffer_unordered"];
     Name "name" "name(\"parse\")";
     ParallelismHint "parallelism_hint" "parallelism_hint(4)" ["parallelism" "setParallelism"];
 
@@ -60,6 +61,7 @@ operations! {
     PartitionAggregate "partition_aggregate" "partition_aggregate(n = Count(), total = Sum(age))";
     PersistentAggregate "persistent_aggregate" "persistent_aggregate(&counts, count = Count())" effect;
     Scan "scan" "scan(&last, gap = |slot, at| slot.replace(at).map(|before| at - before))" effect;
+    StateQuery "state_query" "state_query(&counts, count = Get(word))";
     SortBy "sort_by" "sort_by(desc(count), word)" ["sort" "sorted" "sort_by_key" "order_by"];
     Take "take" "take(10)" ["limit" "applyAssembly"];
     MinBy "min_by" "min_by(age)" ["min" "min_by_key"];
@@ -82,6 +84,7 @@ operations! {
 
     ForEach "for_each" "for_each(|a, b| println!(\"{a} {b}\"))" effect;
     Sink "sink" "sink(&mut rows)" effect ["collect" "partitionPersist"];
+    Reply "reply" "reply(total)" effect;
 }
 
 /// Calls from elsewhere that have no counterpart, with the reason.
@@ -122,6 +125,15 @@ pub fn look_up(name: &str) -> Lookup {
 }
 
 impl Verb {
+    /// Whether it only says something about the operation before it.
+    pub fn is_remark(self) -> bool {
+        matches!(self, Self::Name | Self::ParallelismHint | Self::Concurrency)
+    }
+
+    pub fn may_await(self) -> bool {
+        matches!(self, Self::Filter | Self::With | Self::Each | Self::Map | Self::FlatMap | Self::Peek)
+    }
+
     /// Whether it works per key after `group_by`.
     pub fn is_keyed(self) -> bool {
         use Verb::*;
@@ -131,6 +143,7 @@ impl Verb {
                 | PartitionAggregate
                 | PersistentAggregate
                 | Scan
+                | StateQuery
                 | SortBy
                 | Take
                 | MinBy

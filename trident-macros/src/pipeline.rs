@@ -41,6 +41,8 @@ pub struct Pipeline {
     pub windows: Vec<(Window, Vec<SetupId>)>,
     /// The statement, and its store.
     pub checkpoint: Option<(OpId, SetupId)>,
+    /// For each DRPC function, the sink of its `reply`.
+    pub functions: Vec<SetupId>,
 }
 
 impl Pipeline {
@@ -82,7 +84,12 @@ pub enum Setup {
     Spout {
         source: Code,
         schema: TokenStream,
+        /// If it brings requests, the sink for their replies, which comes from it.
+        replies: Option<SetupId>,
     },
+    Replies(Code),
+    /// A state, which is cloned, or a table.
+    Queried(Code),
 }
 
 /// One of a node's output streams.
@@ -97,6 +104,8 @@ pub struct Node {
     pub op: OpId,
     pub inputs: Vec<Tip>,
     pub team: TeamId,
+    /// 0 for the data; from 1, the DRPC function that it belongs to.
+    pub graph: usize,
     pub kind: Kind,
 }
 
@@ -189,6 +198,17 @@ pub enum Kind {
         lateness: SetupId,
         timeline: TimelineId,
         spout: NodeId,
+    },
+    /// `keys` is `None` for `Entries()`.
+    Query {
+        source: SetupId,
+        keys: Option<Vec<Use>>,
+        outputs: Pattern<FieldId>,
+    },
+    /// A row operation whose closure is `async`.
+    Await {
+        step: Row,
+        concurrency: Option<SetupId>,
     },
     Join(Join),
     ForEach(Row),
@@ -351,6 +371,17 @@ pub struct Joined {
 }
 
 impl Kind {
+    /// What it does with each row, if it is or has a row operation.
+    pub fn row(&self) -> Option<&Row> {
+        match self {
+            Self::Row(row)
+            | Self::Scan { step: row, .. }
+            | Self::Await { step: row, .. }
+            | Self::ForEach(row) => Some(row),
+            _ => None,
+        }
+    }
+
     /// The timeline whose watermark it goes by.
     pub fn timeline(&self) -> Option<TimelineId> {
         match self {

@@ -11,7 +11,7 @@ use crate::pipeline::{
 };
 
 pub struct Plan {
-    /// Each after those that feed it.
+    /// Graph by graph, each after those that feed it.
     pub stages: Vec<Stage>,
     /// The `for_each` and `sink` nodes, which run at the commit.
     pub effects: Vec<NodeId>,
@@ -27,10 +27,20 @@ impl Plan {
     pub fn stages_of(&self, heads: &[NodeId]) -> Vec<usize> {
         (0..self.stages.len()).filter(|&stage| heads.contains(&self.stages[stage].head)).collect()
     }
+
+    /// A stage's index in its graph, which is how the runtime counts.
+    pub fn within_graph(&self, stage: usize) -> usize {
+        stage - self.stages.partition_point(|other| other.graph < self.stages[stage].graph)
+    }
 }
 
 pub struct Stage {
     pub head: NodeId,
+    pub graph: usize,
+    /// Whether its first task changes with the batch.
+    pub rotates: bool,
+    /// The most `state_query`s on any way to it.
+    pub queries: usize,
     pub upstream: BTreeMap<usize, Tie>,
     pub branches: Branches,
 }
@@ -118,9 +128,9 @@ pub fn plan(pipeline: &Pipeline) -> Plan {
     let (edges, live) = edges(pipeline);
     let mut plan = Plan { stages: Vec::new(), effects: Vec::new(), edges, live };
     // Spouts come first, since a stage that goes by time waits for all whose time it shares.
-    let (spouts, others): (Vec<_>, Vec<_>) =
-        nodes.iter().enumerate().partition(|(_, node)| node.inputs.is_empty());
-    for (id, node) in spouts.into_iter().chain(others) {
+    let mut in_order: Vec<_> = nodes.iter().enumerate().collect();
+    in_order.sort_by_key(|(_, node)| (node.graph, !node.inputs.is_empty()));
+    for (id, node) in in_order {
         let inputs = node.inputs.iter().map(|tip| stage_of[tip.node]).collect::<Option<Vec<usize>>>();
         let Some(inputs) = inputs.filter(|_| !matches!(node.kind, Kind::Missing)) else { continue };
         node.inputs.iter().enumerate().for_each(|(input, tip)| readers[tip.node].push((*tip, id, input)));
@@ -130,7 +140,23 @@ pub fn plan(pipeline: &Pipeline) -> Plan {
             _ => {
                 stage_of[id] = Some(plan.stages.len());
                 let upstream = ties(pipeline, &plan, &node.kind, &inputs);
-                plan.stages.push(Stage { head: id, upstream, branches: Branches::default() });
+                let rotates = match node.kind {
+                    Kind::Spout { .. } | Kind::Merge(_) | Kind::Repartition(Routing::Shuffle) => true,
+                    Kind::EventTime { .. } | Kind::Query { .. } | Kind::Await { .. } => {
+                        plan.stages[inputs[0]].rotates
+                    }
+                    _ => false,
+                };
+                let before = inputs.iter().map(|&stage| plan.stages[stage].queries).max().unwrap_or(0);
+                let queries = before + usize::from(matches!(node.kind, Kind::Query { .. }));
+                plan.stages.push(Stage {
+                    head: id,
+                    graph: node.graph,
+                    rotates,
+                    queries,
+                    upstream,
+                    branches: Branches::default(),
+                });
             }
         }
     }
@@ -173,7 +199,10 @@ fn edges(pipeline: &Pipeline) -> (Vec<Vec<Shape>>, Vec<BTreeSet<FieldId>>) {
     let mut edges = vec![Vec::new(); pipeline.nodes.len()];
     for (id, node) in pipeline.nodes.iter().enumerate().rev() {
         let mut live = std::mem::take(&mut read_after[id]);
-        if let Kind::Row(row) | Kind::Scan { step: row, .. } | Kind::ForEach(row) = &node.kind {
+        if let Kind::Query { outputs, .. } = &node.kind {
+            live.retain(|field| !outputs.fields().contains(&field));
+        }
+        if let Some(row) = node.kind.row() {
             live.retain(|field| !row.makes().contains(field));
             live.extend(row.reads());
         }
@@ -224,8 +253,12 @@ fn shapes(kind: &Kind, live: &BTreeSet<FieldId>) -> Vec<Shape> {
         }
         Kind::Join(join) => join_shapes(join, live),
         Kind::Missing | Kind::Spout { .. } | Kind::Row(_) => Vec::new(),
-        Kind::Repartition(Routing::ByKey(keys)) | Kind::Scan { keys, .. } => keyed(keys, besides(&[keys])),
-        Kind::Repartition(_) | Kind::ForEach(_) => vec![besides(&[])],
+        Kind::Repartition(Routing::ByKey(keys))
+        | Kind::Scan { keys, .. }
+        | Kind::Query { keys: Some(keys), .. } => keyed(keys, besides(&[keys])),
+        Kind::Repartition(_) | Kind::ForEach(_) | Kind::Query { .. } | Kind::Await { .. } => {
+            vec![besides(&[])]
+        }
         Kind::Merge(fields) => {
             let side = |side: usize| {
                 Shape::of(fields.iter().filter(|ids| live.contains(&ids[2])), |ids| Shape::Field(ids[side]))

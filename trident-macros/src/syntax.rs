@@ -133,6 +133,8 @@ impl quote::ToTokens for Code {
 
 #[derive(Clone)]
 pub struct Closure {
+    /// The keyword, if it has it.
+    pub asynchronous: Option<Span>,
     pub parameters: Vec<Parameter>,
     pub returns: Option<Code>,
     pub body: Code,

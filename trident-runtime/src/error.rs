@@ -73,6 +73,15 @@ pub struct Operation {
 #[derive(Debug)]
 pub(crate) struct Panic(pub String);
 
+/// The reason why a call into a topology got no answer.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Unanswered {
+    NotStarted,
+    Stopped,
+    Uncommitted,
+    TimedOut,
+}
+
 impl Error {
     /// An error that belongs to no operation, such as a file that does not open.
     pub fn new(reason: impl Into<BoxError>) -> Self {
@@ -96,6 +105,16 @@ impl Error {
     /// The error that the operation returned, ready for `downcast_ref`.
     pub fn reason(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
         &*self.0.reason
+    }
+
+    /// Whether a DRPC call has timed out.
+    pub fn is_timeout(&self) -> bool {
+        self.0.reason.downcast_ref() == Some(&Unanswered::TimedOut)
+    }
+
+    /// Whether a `send`, `feed` or `call` failed because its topology had not started, had stopped or has failed.
+    pub fn is_unavailable(&self) -> bool {
+        self.0.reason.is::<Unanswered>() && !self.is_timeout()
     }
 
     /// Whether the operation panicked, rather than returned an error.
@@ -148,6 +167,21 @@ impl fmt::Display for Panic {
 }
 
 impl std::error::Error for Panic {}
+
+impl fmt::Display for Unanswered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotStarted => {
+                "no topology reads this spout: `spawn` it first, or `run` it on another thread"
+            }
+            Self::Stopped => "the topology has stopped, and takes no more rows",
+            Self::Uncommitted => "the topology failed before this batch was committed",
+            Self::TimedOut => "the call has timed out",
+        })
+    }
+}
+
+impl std::error::Error for Unanswered {}
 
 /// Marks an error as passing: the one call that returned it is tried again, as [`Retry`](crate::Retry) says.
 ///

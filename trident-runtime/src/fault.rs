@@ -34,6 +34,10 @@ impl Fault {
         self
     }
 
+    pub(crate) fn op(&self) -> Option<OpId> {
+        self.0.0
+    }
+
     pub(crate) fn into_parts(self) -> (Option<OpId>, BoxError) {
         *self.0
     }

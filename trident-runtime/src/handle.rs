@@ -1,11 +1,16 @@
 //! Ending a run from outside, and waiting for one in the background.
 
+use std::fmt;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 use std::thread::JoinHandle;
 
 use crate::driver::control::{Control, Finish};
 use crate::error::{Error, Result};
+use crate::observe::{Metrics, Monitor};
 use crate::report::Report;
+use crate::wait::Pending;
 
 /// Ends a topology's input. It can be cloned, and used from any thread, the topology's own too.
 ///
@@ -55,17 +60,23 @@ impl Stopper {
 /// assert_eq!(seen.get("ann"), Some(1));
 /// # Ok::<(), trident::Error>(())
 /// ```
-#[derive(Debug)]
 #[must_use = "dropping the handle stops the topology"]
 pub struct Handle {
     /// `None` once it has been waited for.
     thread: Option<JoinHandle<Result<Report>>>,
+    ended: Pending<()>,
     stopper: Stopper,
+    monitor: Monitor,
 }
 
 impl Handle {
-    pub(crate) fn new(thread: JoinHandle<Result<Report>>, stopper: Stopper) -> Self {
-        Self { thread: Some(thread), stopper }
+    pub(crate) fn new(
+        thread: JoinHandle<Result<Report>>,
+        ended: Pending<()>,
+        stopper: Stopper,
+        monitor: Monitor,
+    ) -> Self {
+        Self { thread: Some(thread), ended, stopper, monitor }
     }
 
     /// Blocks until the topology has ended.
@@ -74,10 +85,14 @@ impl Handle {
     ///
     /// As [`Topology::run`](crate::Topology::run); also when called from the topology's own code.
     pub fn wait(mut self) -> Result<Report> {
+        self.join()
+    }
+
+    fn join(&mut self) -> Result<Report> {
         if self.stopper.0.employs_this_thread() {
             return Err(Error::new("a topology cannot wait for itself"));
         }
-        let thread = self.thread.take().expect("`wait` consumes the handle");
+        let thread = self.thread.take().ok_or_else(|| Error::new("the handle has been awaited already"))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
@@ -96,9 +111,38 @@ impl Handle {
         self.stopper.clone()
     }
 
+    /// The topology's totals so far. See [`Monitor`] for an example.
+    pub fn metrics(&self) -> Metrics {
+        self.monitor.metrics()
+    }
+
+    /// A view of the topology that outlives this handle.
+    pub fn monitor(&self) -> Monitor {
+        self.monitor.clone()
+    }
+
     /// Whether the topology has ended, so that `wait` would not block.
     pub fn is_finished(&self) -> bool {
         self.thread.as_ref().is_none_or(JoinHandle::is_finished)
+    }
+}
+
+/// [`Handle::wait`] for async code. Await `&mut handle` where the future may be dropped, as in a `select!`.
+impl Future for Handle {
+    type Output = Result<Report>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        if !self.stopper.0.employs_this_thread() {
+            ready!(self.ended.poll_settled(context));
+        }
+        // The thread has nothing left to do but to return.
+        Poll::Ready(self.join())
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle").field("is_finished", &self.is_finished()).finish_non_exhaustive()
     }
 }
 

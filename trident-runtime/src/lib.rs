@@ -5,6 +5,7 @@
 //! made of; `driver` runs the stages, and `checkpoint` stores what they keep. Generated code reaches all this through `__private`.
 
 mod aggregate;
+mod asynchronous;
 pub mod checkpoint;
 mod checks;
 mod context;
@@ -17,6 +18,7 @@ mod field;
 mod handle;
 mod hash;
 mod join;
+pub mod observe;
 mod operator;
 mod query;
 mod report;
@@ -28,18 +30,21 @@ mod sync;
 mod table;
 mod time;
 mod topology;
+mod wait;
 mod window;
 mod words;
 
 pub use aggregate::{
     Aggregator, Collect, Combiner, Count, CountDistinct, First, Last, Max, Mean, Min, Reducer, Sum,
 };
+pub use asynchronous::{RowStream, StreamSink, StreamSpout, stream, stream_sink};
 pub use context::Context;
 pub use emitter::Emitter;
 pub use error::{BoxError, Error, Operation, Result, Transient};
 pub use handle::{Handle, Stopper};
+pub use observe::{Metrics, Monitor};
 pub use operator::{Bolt, PerTask, per_task};
-pub use query::Table;
+pub use query::{Drpc, Table};
 pub use report::Report;
 pub use retry::Retry;
 pub use sink::{Packed, Resume, Sink, SinkCheckpoint, SinkContext};
@@ -68,6 +73,7 @@ pub mod __private {
     pub struct Stream;
 
     pub use crate::aggregate::{Best, Distinct, Sort, Take, fold};
+    pub use crate::asynchronous::Await;
     #[cfg(feature = "checkpoint")]
     pub use crate::checkpoint::durable::{Keeping, durable};
     pub use crate::checks::*;
@@ -80,7 +86,10 @@ pub mod __private {
     pub use crate::field::probe::Probe;
     pub use crate::field::{Certain, Uncertain};
     pub use crate::join::{Join, Pairing};
+    pub use crate::observe::Edge;
+    pub use crate::observe::outline::{Blueprint, PlannedNode, Sketch};
     pub use crate::operator::{Aggregate, Hosted, Persistent, Scan, Scope, execute, host};
+    pub use crate::query::{Entries, Query};
     pub use crate::sink::{Delivery, collect};
     pub use crate::spout::intake::Intake;
     pub use crate::spout::source::Schema;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::observe::Metrics;
+
 /// The totals of a run that succeeded.
 ///
 /// ```
@@ -28,4 +30,6 @@ pub struct Report {
     pub retries: u64,
     /// The time from start to end.
     pub elapsed: Duration,
+    /// The same for each operation and task.
+    pub metrics: Metrics,
 }

@@ -3,6 +3,7 @@
 
 mod aggregates;
 mod joins;
+mod queries;
 mod routing;
 mod rows;
 mod whole_rows;

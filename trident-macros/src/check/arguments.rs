@@ -155,7 +155,13 @@ impl Checker<'_> {
         closure: &syntax::Closure,
         carried: Option<&str>,
     ) -> Result<Closure, Mistake> {
-        let syntax::Closure { parameters, returns, body } = closure.clone();
+        let syntax::Closure { asynchronous, parameters, returns, body } = closure.clone();
+        if let Some(keyword) = asynchronous.filter(|_| !step.operation.verb.may_await()) {
+            let name = step.operation.name;
+            let message =
+                format!("the closure of `{name}` cannot be `async`; await in a `with` or a `peek` before it");
+            return Err(Mistake::new(keyword, message));
+        }
         if let (Some(what), true) = (carried, parameters.first().is_none_or(|first| first.context.is_some()))
         {
             return Err(step.wrong(body.at, &format!("the first parameter of this closure must be {what}")));

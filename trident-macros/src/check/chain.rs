@@ -26,7 +26,7 @@ pub struct Step {
 impl Step {
     /// Whether `verb` is the next operation, hints and names aside.
     pub fn is_followed_by(&self, verb: Verb) -> bool {
-        self.ahead.iter().find(|next| !matches!(next, Verb::Name | Verb::ParallelismHint)) == Some(&verb)
+        self.ahead.iter().find(|next| !next.is_remark()) == Some(&verb)
     }
 }
 
@@ -61,7 +61,7 @@ impl Checker<'_> {
         let verbs: Vec<_> = calls.iter().map(verb).collect();
         for (index, call) in calls.into_iter().enumerate() {
             let name = call.name.clone();
-            let is_remark = matches!(verbs[index], Some(Verb::Name | Verb::ParallelismHint));
+            let is_remark = verbs[index].is_some_and(Verb::is_remark);
             if !is_remark && !matches!(outcome, Outcome::Continues) {
                 let problem = match outcome {
                     Outcome::Ends => "ends its chain; to use the rows twice, name the stream with `let`",
@@ -162,7 +162,7 @@ impl Checker<'_> {
                 format!("remove this `?`: `{}` has no closure that could fail", step.operation.name),
             );
         }
-        if !matches!(verb, Name | ParallelismHint | SplitErrors | Within) {
+        if !verb.is_remark() && !matches!(verb, SplitErrors | Within) {
             stream.last_op = step.op;
         }
         match verb {
@@ -174,6 +174,8 @@ impl Checker<'_> {
             SplitErrors => return self.split_errors(stream, step),
             ForEach => return self.for_each(stream, step),
             Sink => return self.sink(stream, step),
+            Reply => return self.reply(stream, step),
+            Concurrency => self.concurrency(stream, step)?,
 
             Name => {
                 let name = self.setup(Setup::Checked("text", step.value(&step.exactly::<1>()?[0])?));
@@ -195,6 +197,7 @@ impl Checker<'_> {
             Ungroup => self.ungroup(stream, step)?,
             Aggregate | PartitionAggregate => self.aggregate(stream, step)?,
             PersistentAggregate => self.persistent_aggregate(stream, step)?,
+            StateQuery => self.state_query(stream, step)?,
             Scan => self.scan(stream, step)?,
             SortBy | Take | MinBy | MaxBy | Distinct => self.select(stream, step)?,
 
@@ -226,5 +229,5 @@ fn may_fail(verb: Verb) -> bool {
     use Verb::*;
     let has_closure =
         matches!(verb, Filter | With | Each | Map | FlatMap | Peek | Partition | Scan | ForEach);
-    has_closure || matches!(verb, Bolt | Aggregate | PartitionAggregate | PersistentAggregate)
+    has_closure || matches!(verb, Concurrency | Bolt | Aggregate | PartitionAggregate | PersistentAggregate)
 }

@@ -17,7 +17,9 @@ impl Checker<'_> {
 
     /// What is stored is found again by its name, since lines and positions change with every edit.
     pub(super) fn require_names(&mut self) {
-        for node in self.pipeline.nodes.iter().filter(|_| self.pipeline.checkpoint.is_some()) {
+        for node in
+            self.pipeline.nodes.iter().filter(|node| self.pipeline.checkpoint.is_some() && node.graph == 0)
+        {
             let Some(kept) = node.kept().filter(|kept| kept.needs_name) else { continue };
             if kept.named_by.iter().all(|&op| self.pipeline.sites[op].name.is_none()) {
                 let site = &self.pipeline.sites[node.op];

@@ -9,6 +9,7 @@ mod checkpoint;
 mod fields;
 mod joins;
 mod keyed;
+mod queries;
 mod routing;
 mod rows;
 mod stream;
@@ -41,6 +42,7 @@ struct Checker<'r> {
     in_doubt: Vec<String>,
     /// Each `group_by` and window, while no operation has used it.
     idle: Vec<Option<Idle>>,
+    replies: Vec<queries::Reply>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,8 +53,8 @@ enum Idle {
 
 pub fn check(syntax: Syntax, report: &mut Report) -> Pipeline {
     let pipeline = Pipeline { is_move: syntax.is_move, ..Pipeline::default() };
-    let mut checker =
-        Checker { pipeline, report, streams: vec![], declared: vec![], in_doubt: vec![], idle: vec![] };
+    let (streams, declared, in_doubt, idle, replies) = Default::default();
+    let mut checker = Checker { pipeline, report, streams, declared, in_doubt, idle, replies };
     for statement in &syntax.statements {
         match statement {
             Statement::Spout { name, .. } => checker.declared.push(name.clone()),
@@ -85,7 +87,7 @@ impl Checker<'_> {
     }
 
     fn node(&mut self, op: OpId, inputs: Vec<Tip>, team: TeamId, kind: Kind) -> Tip {
-        self.pipeline.nodes.push(Node { op, inputs, team, kind });
+        self.pipeline.nodes.push(Node { op, inputs, team, graph: 0, kind });
         Tip { node: self.pipeline.nodes.len() - 1, aside: false }
     }
 
@@ -122,7 +124,7 @@ impl Checker<'_> {
                 )
             }
         };
-        let source = self.setup(Setup::Spout { source, schema: row });
+        let source = self.setup(Setup::Spout { source, schema: row, replies: None });
         let mut stream = self.start(name.span(), Kind::Spout { source, schema, bad_records: None });
         let label = proc_macro2::Literal::string(&name_of(&name));
         self.pipeline.sites[stream.last_op].name =
@@ -164,7 +166,7 @@ impl Checker<'_> {
             [_, _] => format!("`{last}` gives two streams; name them: `let (first, second) = …`"),
             _ => format!(
                 "this chain has no effect: nothing takes the rows of `{last}`\n\
-                 end it with `for_each`, `sink`, `persistent_aggregate`, `scan`, `peek`, `debug` or `bolt`, or name it with `let`"
+                 end it with `for_each`, `sink`, `reply`, `persistent_aggregate`, `scan`, `peek`, `debug` or `bolt`, or name it with `let`"
             ),
         };
         self.report.error(last.span(), message);
@@ -223,12 +225,16 @@ impl Checker<'_> {
 
     /// Notes that the stream's grouping and window have had a use, or may have been meant to.
     fn use_group(&mut self, stream: &Stream) {
-        for index in stream.group.iter().map(|group| group.index).chain(stream.idle_window) {
-            self.idle[index] = None;
-        }
+        self.use_grouping(stream);
+        stream.idle_window.into_iter().for_each(|index| self.idle[index] = None);
+    }
+
+    fn use_grouping(&mut self, stream: &Stream) {
+        stream.group.iter().for_each(|group| self.idle[group.index] = None);
     }
 
     fn finish(mut self) -> Pipeline {
+        self.separate_functions();
         self.require_names();
         for Named { name, stream, mut uses } in std::mem::take(&mut self.streams) {
             let is_used = !uses.is_empty();

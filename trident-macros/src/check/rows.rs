@@ -17,7 +17,31 @@ impl Checker<'_> {
     fn row(&mut self, stream: &mut Stream, step: &Step, action: Action) {
         self.place_group(stream);
         let on_error = if matches!(action, Action::Bolt { .. }) { OnError::Stop } else { step.on_error() };
-        self.extend(stream, step.op, Kind::Row(Row { action, on_error }));
+        let closure = step.call.arguments.first().and_then(|argument| argument.closure.as_ref());
+        let kind = match (Row { action, on_error }, closure.and_then(|closure| closure.asynchronous)) {
+            (step, Some(_)) => Kind::Await { step, concurrency: None },
+            (row, None) => Kind::Row(row),
+        };
+        self.extend(stream, step.op, kind);
+    }
+
+    pub(super) fn concurrency(&mut self, stream: &Stream, step: &Step) -> Result<(), Mistake> {
+        let count = self.setup(Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?));
+        match &mut self.pipeline.nodes[stream.tip.node].kind {
+            Kind::Await { step: row, concurrency } => {
+                *concurrency = Some(count);
+                if row.on_error == OnError::Infallible {
+                    row.on_error = step.on_error();
+                }
+            }
+            _ if stream.is_open => {}
+            _ => {
+                let message =
+                    "`concurrency` must follow an `async` closure; for more tasks, write `parallelism_hint`";
+                return Err(Mistake::new(step.call.name.span(), message));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn test_or_look(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
@@ -55,7 +79,9 @@ impl Checker<'_> {
 
     /// Keeps the closures of a call that made no sense in the expansion, so that editors still work in them.
     pub(super) fn strays(&mut self, stream: &mut Stream, closures: Vec<syntax::Closure>, at: Span) {
-        for syntax::Closure { parameters, returns, body } in closures {
+        for syntax::Closure { parameters, returns, body, .. } in
+            closures.into_iter().filter(|it| it.asynchronous.is_none())
+        {
             let parameters = parameters.into_iter().map(|parameter| {
                 let given = match &parameter.name {
                     _ if parameter.context.is_some() => Given::Context,
@@ -131,7 +157,9 @@ impl Checker<'_> {
                 aside.replace(Vec::new(), &step.call.name);
                 bad_records.get_or_insert([raw, error]).map(Some)
             }
-            Kind::Row(Row { action, on_error }) | Kind::Scan { step: Row { action, on_error }, .. }
+            Kind::Row(Row { action, on_error })
+            | Kind::Scan { step: Row { action, on_error }, .. }
+            | Kind::Await { step: Row { action, on_error }, .. }
                 if directly
                     && !matches!(
                         action,

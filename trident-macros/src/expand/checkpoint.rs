@@ -25,7 +25,11 @@ impl Printer<'_> {
 
     /// The runtime's `Keeping`, if a checkpoint covers this head.
     pub(super) fn keeping(&self, node: NodeId) -> Option<TokenStream> {
-        let kept = self.pipeline.checkpoint.and(self.pipeline.nodes[node].kept())?;
+        let kept = self
+            .pipeline
+            .checkpoint
+            .and(self.pipeline.nodes[node].kept())
+            .filter(|_| self.pipeline.nodes[node].graph == 0)?;
         let whole_rows = |shape: &Shape| {
             let names = shape.last_part().fields().into_iter().map(|id| name_of(&self.pipeline.fields[id]));
             code!(&[#(#names),*])

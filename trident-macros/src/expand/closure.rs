@@ -9,7 +9,7 @@ use quote::ToTokens;
 use super::fields::{declaration_for, in_scope_of};
 use super::names::{self, code};
 use crate::parse::tokens::is_punct;
-use crate::pipeline::{Body, Closure, Given, OnError};
+use crate::pipeline::{Body, Closure, Given, OnError, OpId};
 use crate::report::Extent;
 use crate::suggest::name_of;
 use crate::syntax::{Code, Parameter};
@@ -72,8 +72,8 @@ impl Closure {
         code!(at.first => let #written = #value;)
     }
 
-    /// The closure's result. It is a `Result` with a boxed error unless `on_error` is `Infallible`.
-    pub fn evaluate(&self, role: Role, on_error: OnError, context: &TokenStream) -> TokenStream {
+    /// The parameters and the body.
+    fn block(&self, context: &TokenStream) -> TokenStream {
         let at = self.extent().first;
         let bindings = self.parameters.iter().map(|(parameter, given)| self.bind(parameter, given, context));
         let body = match &self.body {
@@ -89,10 +89,13 @@ impl Closure {
         let others = self.other_fields.iter().filter(|field| self.mentions(&name_of(field)));
         let others: Vec<_> = others.map(|field| in_scope_of(field, at)).collect();
         let hint = (!others.is_empty()).then(|| code!({ #(let #others = (); let () = #others;)* }));
-        let block = code!(at => { #(#bindings)* #hint { #body } });
+        code!(at => { #(#bindings)* #hint { #body } })
+    }
 
-        let is_fallible = on_error != OnError::Infallible;
-        let returns = match &self.returns {
+    /// The result's type, as far as it is written or has to be.
+    fn result_type(&self, role: Role, on_error: OnError) -> Option<TokenStream> {
+        let (at, is_fallible) = (self.extent().first, on_error != OnError::Infallible);
+        match &self.returns {
             Some(returns) => Some(returns.to_token_stream()),
             None if is_fallible && self.ends_in("Ok") => {
                 Some(code!(at => __trident::Result<_, __trident::BoxError>))
@@ -101,7 +104,25 @@ impl Closure {
                 Some(code!(at => __trident::Result<(), _>))
             }
             None => None,
+        }
+    }
+
+    /// The result of an `async` closure, always as a `Result` with a boxed error.
+    pub fn evaluate_async(&self, on_error: OnError) -> TokenStream {
+        let (at, block) = (self.extent().first, self.block(&code!(__step.context())));
+        let returns = self.result_type(Role::Makes, on_error).map(|returns| code!(at => : #returns));
+        let result = match on_error {
+            OnError::Infallible => code!(__trident::Ok(__result)),
+            _ => names::checked(self.extent(), "fallible", &code!(__result)),
         };
+        code!(at => { let __result #returns = async #block.await; #result })
+    }
+
+    /// The closure's result. It is a `Result` with a boxed error unless `on_error` is `Infallible`.
+    pub fn evaluate(&self, op: OpId, role: Role, on_error: OnError, context: &TokenStream) -> TokenStream {
+        let (at, block, returns) =
+            (self.extent().first, self.block(context), self.result_type(role, on_error));
+        let is_fallible = on_error != OnError::Infallible;
         let is_stateless = !self.parameters.iter().any(|(_, given)| matches!(given, Given::Carried));
         let is_called = is_fallible || self.leaves_early() || returns.is_some();
         let returns = returns.map(|returns| code!(at => -> #returns));
@@ -127,7 +148,7 @@ impl Closure {
         let once = code!(at => { let __result = #value; #result });
         // A call that may have changed its accumulator or slot cannot be repeated.
         if is_stateless {
-            code!(at => __trident::retrying(__step, || #once))
+            code!(at => __trident::retrying(__step, #op, || #once))
         } else {
             once
         }

@@ -53,7 +53,7 @@ impl Printer<'_> {
         code!(let #destructured = #value; #(#born)*)
     }
 
-    fn pattern(&self, pattern: &Pattern<FieldId>) -> TokenStream {
+    pub(super) fn pattern(&self, pattern: &Pattern<FieldId>) -> TokenStream {
         match pattern {
             Pattern::Field(id) => {
                 names::located(names::field(*id), self.pipeline.fields[*id].span()).into_token_stream()

@@ -48,7 +48,7 @@ impl Printer<'_> {
         let shape = self.plan.edges[node].last().cloned().unwrap_or(Shape::Tuple(Vec::new()));
         let (kind, row) = (kinds(&shape), binding(&shape, names::field));
         let captures = self.captures_at(&branches.nodes_after(node));
-        let then = || self.steps(&branches.main);
+        let then = || self.then(node, branches);
         let rows = |route: TokenStream, body: TokenStream| {
             (
                 code!(__trident::Rows::new(__place, #kind, __trident::Route::#route)),
@@ -79,11 +79,18 @@ impl Printer<'_> {
                 let (timeline, lateness) = (self.timeline(*timeline), names::setup(*lateness));
                 let (stage, timely, late) =
                     (self.plan.stages_of(&[*spout]), then(), self.steps(&branches.aside));
-                let body = code!(if __is_timely { #timely } else { #late });
+                let tally = self.tally(node, true);
+                let body = code!(if __is_timely { #timely } else { #tally += 1; #late });
                 (
                     code!(at => __trident::EventTime::new(__place, #kind, #timeline, #(#stage)*, #lateness)),
                     each_row(captures, &code!(#row, __is_timely, __near), &body),
                 )
+            }
+            Kind::Query { source, keys, outputs } => {
+                self.query(captures, node, (*source, keys.as_deref(), outputs), &then())
+            }
+            Kind::Await { step, concurrency } => {
+                self.awaiting(captures, node, (step, *concurrency), branches)
             }
             Kind::Join(join) => self.join(captures, node, join, &then()),
             Kind::Scan { keys, state, step } => {
@@ -138,7 +145,13 @@ impl Printer<'_> {
             }
             Kind::Missing | Kind::Row(_) => unreachable!("these start no stage"),
         };
-        Head { new, run: code!(#task.run(__step, #arguments)?;) }
+        let run = code!(#task.run(__step, #arguments)?);
+        if !matches!(self.pipeline.nodes[node].kind, Kind::Spout { .. }) {
+            return Head { new, run: code!(#run;) };
+        }
+        // A spout knows how many records it had, which saves counting them.
+        let (good, bad) = (self.tally(node, false), self.tally(node, true).into_iter());
+        Head { new, run: code!(let __records = #run; #good += __records #(- #bad)*;) }
     }
 
     fn spout(
@@ -165,7 +178,7 @@ impl Printer<'_> {
         let weigh = code!(|__row| { #births 0 #(+ __trident::weight(#kinds, #views))* });
         let bad = match bad_records {
             Some([raw, error]) => {
-                self.aside(&[(raw, code!(__bad.raw)), (error, code!(__bad.error))], branches)
+                self.aside(node, &[(raw, code!(__bad.raw)), (error, code!(__bad.error))], branches)
             }
             None => {
                 let stop = stop(op);
@@ -200,7 +213,7 @@ impl Printer<'_> {
                 &code!(#kind, __trident::#presence, #written),
             );
         };
-        let next = closure.evaluate(Role::Makes, *on_error, &TokenStream::new());
+        let next = closure.evaluate(op, Role::Makes, *on_error, &TokenStream::new());
         let (out, stop) = (as_if_written(closure.extent(), &code!(__out)), stop(op));
         let arms = match on_error {
             OnError::Infallible => code!(at => __out => __trident::Ok(#out)),

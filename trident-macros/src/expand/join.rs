@@ -128,7 +128,9 @@ impl Printer<'_> {
 
     fn pairing(&self, join: &Join) -> TokenStream {
         let timeline = join.timed.map(|(_, timeline, _)| self.timeline(timeline));
-        let [left, right] = join.spouts.each_ref().map(|spouts| self.plan.stages_of(spouts));
+        let [left, right] = join.spouts.each_ref().map(|spouts| {
+            Vec::from_iter(self.plan.stages_of(spouts).into_iter().map(|stage| self.plan.within_graph(stage)))
+        });
         match join.pairing {
             Pairing::Scope(Scope::WholeInput(op)) => code!(WholeInput(#op)),
             Pairing::Scope(_) => code!(Batch(&[#(#left),*], &[#(#right),*])),

@@ -1,8 +1,8 @@
 //! Prints a [`Plan`]. It cannot fail, and it holds no algorithm: only loops and wiring.
 //!
 //! ```text
-//! topology((setup values…), |setup, launch| {
-//!     let tasks0 = layout.tasks(hints)?;
+//! topology((setup values…), |setup| sketch, |setup, launch| {
+//!     let tasks0 = layout.tasks(0);
 //!     let part0 = Intake::new(…);                 // for each stage: its head,
 //!     let body0 = |(task0, outlets…), step| …;    // and its loop
 //!     graph.stage(…, (part0, part3.inlet(0)), &body0);
@@ -11,6 +11,7 @@
 //! })
 //! ```
 
+mod blueprint;
 mod body;
 mod checkpoint;
 mod closure;
@@ -19,6 +20,7 @@ mod fields;
 mod head;
 mod join;
 mod names;
+mod query;
 mod row;
 mod stage;
 mod time;
@@ -40,24 +42,24 @@ struct Printer<'a> {
 pub fn expand(library: &TokenStream, pipeline: &Pipeline, plan: &Plan, report: Report) -> TokenStream {
     let printer = Printer { pipeline, plan };
     let (setup_values, setup_names): (Vec<_>, Vec<_>) = pipeline.setups.iter().enumerate().map(setup).unzip();
-    let (definitions, wiring): (Vec<_>, Vec<_>) =
-        plan.stages.iter().map(|stage| printer.stage(stage)).chain([printer.commit()]).unzip();
+    let (definitions, wiring) = printer.graphs();
+    let sketch = printer.sketch(&setup_names);
     let (mistakes, layout) = (printer.mistakes(report), printer.layout());
     let (completions, stream_links) = (printer.completions(), printer.stream_links());
     let (time_layout, timelines) = printer.time_layout();
     let capture = pipeline.is_move.then(|| code!(move));
     code!({
         use #library::__private::{self as __trident, Probe as _};
-        __trident::topology((#(#setup_values,)*), #capture |(#(#setup_names,)*), __launch| {
+        __trident::topology((#(#setup_values,)*), #sketch, #capture |(#(#setup_names,)*), __launch| {
             #completions
             #stream_links
             #mistakes
             #layout
             #time_layout
-            #(#definitions)*
-            let mut __graph = __trident::Graph::new(__layout, #timelines);
-            #(#wiring)*
-            __graph.run()
+            #definitions
+            let mut __graph0 = __trident::Graph::new(__layout, #timelines);
+            #wiring
+            __graph0.run()
         })
     })
 }
@@ -68,9 +70,17 @@ fn setup((id, setup): (SetupId, &Setup)) -> (TokenStream, TokenStream) {
     let value = match setup {
         Setup::Value(value) => value.to_token_stream(),
         Setup::Checked(check, value) => names::check(value.at, check, value),
-        Setup::Spout { source, schema } => {
-            let cut = names::cut(id);
-            return (names::check(source.at, "sources", &code!(#schema, #source)), code!((#name, #cut)));
+        Setup::Queried(value) => {
+            code!(value.at.first => match #value { __value => (&__value).__trident_probe().queried(__value) })
+        }
+        Setup::Replies(_) => return (code!(()), code!(_)),
+        Setup::Spout { source, schema, replies } => {
+            let check = if replies.is_some() { "requests" } else { "sources" };
+            let (cut, replies) = (names::cut(id), replies.map(names::setup));
+            return (
+                names::check(source.at, check, &code!(#schema, #source)),
+                code!((#name, #cut, #replies)),
+            );
         }
     };
     (value, code!(#name))
@@ -84,6 +94,30 @@ fn compile_error(Mistake { at, message, .. }: Mistake) -> TokenStream {
 }
 
 impl Printer<'_> {
+    /// Returns the definitions of all stages, and the statements that add them to their graphs.
+    fn graphs(&self) -> (TokenStream, TokenStream) {
+        let mut stages: Vec<_> = self.plan.stages.iter().map(|stage| (stage, self.stage(stage))).collect();
+        let commits: Vec<_> = (0..=self.pipeline.functions.len()).map(|graph| self.commit(graph)).collect();
+        let wiring_of = |graph: usize| {
+            let own = stages.iter().filter(|(stage, _)| stage.graph == graph).map(|(_, code)| code);
+            own.chain([&commits[graph]]).map(|(_, wiring)| wiring.clone()).collect::<TokenStream>()
+        };
+        // The data's graph comes last: its sinks are to open only if all else has.
+        let functions = self.pipeline.functions.iter().zip(1..).map(|(&replies, graph)| {
+            let first_stage = self.plan.stages.partition_point(|stage| stage.graph < graph) + graph;
+            let (name, replies, wiring) = (names::graph(graph), names::setup(replies), wiring_of(graph));
+            let calls = names::calls(graph);
+            (code!(let #calls = #replies.clone();), code!(let mut #name = __graph0.function(#first_stage, #calls); #wiring __graph0.serve(#name);))
+        });
+        let (calls, mut wiring): (TokenStream, TokenStream) = functions.unzip();
+        wiring.extend(wiring_of(0));
+        // rustc learns a state's types from its writer, so queries come as late as they can.
+        stages.sort_by_key(|(stage, _)| stage.queries);
+        let definitions =
+            stages.iter().map(|(_, code)| code).chain(&commits).map(|(definition, _)| definition);
+        (code!(#calls #(#definitions)*), wiring)
+    }
+
     /// Reports the mistakes. An unknown field gets the value of a `compile_error!`, whose type rustc accepts
     /// everywhere; that also keeps it from asking for types that the mistakes have left open.
     fn mistakes(&self, report: Report) -> TokenStream {
@@ -92,36 +126,20 @@ impl Printer<'_> {
         code!(#(let __unknown = #errors;)* #(let #unknown = __unknown;)*)
     }
 
-    /// Lists the operations, and settles how many tasks each stage has.
+    /// Settles how many tasks each stage has.
     fn layout(&self) -> TokenStream {
-        let sites = self.pipeline.sites.iter().map(|site| {
-            let (kind, line) = (site.kind, site.span.start().line as u32);
-            code!((#kind, #line))
-        });
-        let names = self
-            .pipeline
-            .sites
-            .iter()
-            .enumerate()
-            .filter_map(|(op, site)| site.name.map(names::setup).map(|name| code!(.name(#op, #name))));
-        let teams = self.pipeline.teams.iter().enumerate().map(|(team, hints)| {
-            let (tasks, ops, hints) = (
-                names::tasks(team),
-                hints.iter().map(|hint| hint.0),
-                hints.iter().map(|hint| names::setup(hint.1)),
-            );
-            code!(let #tasks = __layout.tasks(&[#((#ops, #hints)),*])?;)
+        let teams = (0..self.pipeline.teams.len()).map(|team| {
+            let tasks = names::tasks(team);
+            code!(let #tasks = __layout.tasks(#team);)
         });
         let scopes = self.pipeline.batch_scopes.iter().map(|&(at, ref spouts)| {
             let cuts: Vec<_> = spouts.iter().map(|&spout| names::cut(spout).into_token_stream()).collect();
             let check = names::checked(at, "batch_scope", &pairs(&cuts));
             code!(#check;)
         });
-        // Inside another macro, `file!()` would name the file that calls that one, while the lines are its own.
-        let file = self.pipeline.sites.first().map(|site| site.span.file()).unwrap_or_default();
         let store = self.store();
         code!(
-            let __layout = __trident::Layout::new(__launch, #file, &[#(#sites),*]) #(#names)*;
+            let __layout = __trident::Layout::new(__launch);
             #store
             #(#teams)*
             #(#scopes)*
@@ -134,8 +152,11 @@ impl Printer<'_> {
     }
 
     fn setup_extent(&self, id: SetupId) -> Extent {
-        let (Setup::Value(code) | Setup::Checked(_, code) | Setup::Spout { source: code, .. }) =
-            &self.pipeline.setups[id];
+        let (Setup::Value(code)
+        | Setup::Checked(_, code)
+        | Setup::Queried(code)
+        | Setup::Replies(code)
+        | Setup::Spout { source: code, .. }) = &self.pipeline.setups[id];
         code.at
     }
 }

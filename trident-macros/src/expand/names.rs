@@ -98,6 +98,20 @@ pub fn shape(op: usize) -> Ident {
     numbered("shape", op)
 }
 
+/// The rows that a stream has had in this batch.
+pub fn tally(counter: usize) -> Ident {
+    numbered("tally", counter)
+}
+
+pub fn graph(graph: usize) -> Ident {
+    numbered("graph", graph)
+}
+
+/// The calls that a DRPC function has under way.
+pub fn calls(graph: usize) -> Ident {
+    numbered("calls", graph)
+}
+
 pub fn tasks(team: usize) -> Ident {
     numbered("tasks", team)
 }

@@ -37,13 +37,19 @@ impl Printer<'_> {
     pub(super) fn row(&self, node: NodeId, row: &Row, branches: &Branches) -> TokenStream {
         let op = self.pipeline.nodes[node].op;
         let at = self.pipeline.sites[op].span;
-        let then = self.steps(&branches.main);
+        let then = self.then(node, branches);
         let role = match (&self.pipeline.nodes[node].kind, &row.action) {
             (Kind::ForEach(_), _) | (_, Action::Stray(_)) => Role::Acts,
             (_, Action::With(..) | Action::Each(..)) => Role::Makes,
             _ => Role::Judges,
         };
-        let call = |closure: &Closure| closure.evaluate(role, row.on_error, &code!(__step.context()));
+        let call = |closure: &Closure| match (&self.pipeline.nodes[node].kind, row.on_error, stop(op)) {
+            (Kind::Await { .. }, OnError::Infallible, stop) => {
+                code!(match __awaited { __trident::Ok(__out) => __out, __trident::Err(__error) => #stop })
+            }
+            (Kind::Await { .. }, ..) => code!(__awaited),
+            _ => closure.evaluate(op, role, row.on_error, &code!(__step.context())),
+        };
         let (value, then) = match &row.action {
             Action::Filter(closure) => {
                 let keeps = names::checked(closure.extent(), "keeps", &code!(__out));
@@ -100,7 +106,8 @@ impl Printer<'_> {
                 code!(__trident::Ok(__out) => { #then } __trident::Err(__error) => #stop,)
             }
             OnError::Split(error) => {
-                let aside = self.aside(&[(error, code!(__trident::ToString::to_string(&__error)))], branches);
+                let aside =
+                    self.aside(node, &[(error, code!(__trident::ToString::to_string(&__error)))], branches);
                 code!(__trident::Ok(__out) => { #then } __trident::Err(__error) => { #aside })
             }
         };
@@ -111,11 +118,18 @@ impl Printer<'_> {
         })
     }
 
-    /// The second stream of a fork, with these fields added.
-    pub(super) fn aside(&self, fields: &[(FieldId, TokenStream)], branches: &Branches) -> TokenStream {
+    /// The stream of a node's failed rows, with these fields added. The last is the error.
+    pub(super) fn aside(
+        &self,
+        node: NodeId,
+        fields: &[(FieldId, TokenStream)],
+        branches: &Branches,
+    ) -> TokenStream {
         let births = fields.iter().map(|(id, value)| self.births(&Pattern::Field(*id), &code!(&#value)));
         let then = self.steps(&branches.aside);
-        code!(#(#births)* #then)
+        let (op, tally) = (self.pipeline.nodes[node].op, self.tally(node, true));
+        let error = fields.last().map(|&(id, _)| names::field(id));
+        code!(#(#births)* __step.count_error(#op, &mut #tally, #error); #then)
     }
 
     fn execute(&self, node: NodeId, at: Span, input: &Shape) -> TokenStream {
@@ -144,7 +158,8 @@ impl Printer<'_> {
             }
             (Kind::Repartition(Routing::Chosen(closure, on_error)), _) => {
                 let (tasks, stop) = (names::tasks(node.team), stop(op));
-                let mut chosen = closure.evaluate(Role::Judges, *on_error, &code!(&__step.aimed_at(#tasks)));
+                let mut chosen =
+                    closure.evaluate(op, Role::Judges, *on_error, &code!(&__step.aimed_at(#tasks)));
                 if *on_error != OnError::Infallible {
                     chosen = code!(match #chosen { __trident::Ok(__out) => __out, __trident::Err(__error) => #stop });
                 }

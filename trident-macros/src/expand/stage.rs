@@ -26,11 +26,12 @@ impl Printer<'_> {
     /// Returns the stage's definition, and the statement that adds it to the graph.
     pub(super) fn stage(&self, stage: &Stage) -> (TokenStream, TokenStream) {
         let node = stage.head;
-        let upstream = stage.upstream.iter().map(|(before, tie)| match tie {
-            Tie::Rows => code!((#before, __trident::Tie::Rows)),
-            Tie::Time => code!((#before, __trident::Tie::Time)),
-            Tie::Table => code!((#before, __trident::Tie::Table)),
-        });
+        let upstream =
+            stage.upstream.iter().map(|(&before, tie)| match (self.plan.within_graph(before), tie) {
+                (before, Tie::Rows) => code!((#before, __trident::Tie::Rows)),
+                (before, Tie::Time) => code!((#before, __trident::Tie::Time)),
+                (before, Tie::Table) => code!((#before, __trident::Tie::Table)),
+            });
         let mut parts = Parts::default();
         self.gather_parts(&stage.branches, &mut parts);
         let (declarations, values, patterns) =
@@ -38,34 +39,32 @@ impl Printer<'_> {
         let (part, task, body) = (names::part(node), names::task(node), names::body(node));
         let tasks = names::tasks(self.pipeline.nodes[node].team);
         let (head, run) = self.define_head(node, &code!(#tasks), &stage.branches);
-        let at = self.captures_at(&stage.branches.nodes_after(node));
+        let nodes = stage.branches.nodes_after(node);
+        let (at, run) = (self.captures_at(&nodes), self.counted(&nodes, &run));
         let closure = names::closure(at, &code!((#task, #patterns), __step), &code!(#run __trident::Ok(())));
         let definition = code!(
             #head
             #declarations
             let #body = __trident::stage_body(&#part, #closure);
         );
-        let kind = &self.pipeline.nodes[node].kind;
-        let rotates = matches!(
-            kind,
-            Kind::Spout { .. }
-                | Kind::EventTime { .. }
-                | Kind::Merge(_)
-                | Kind::Repartition(Routing::Shuffle)
-        );
+        let (graph, rotates) = (names::graph(stage.graph), stage.rotates);
         let place = self.place(node, &code!(#tasks));
         let body = as_if_written(at, &code!(&#body));
         let wiring = code!(at => #place, &[#(#upstream),*], #rotates);
         let Some(keeping) = self.keeping(node) else {
-            return (definition, code!(at => __graph.stage(#wiring, (#part, #values), #body);));
+            return (definition, code!(at => #graph.stage(#wiring, (#part, #values), #body);));
         };
         let head = names::checked(self.pipeline.sites[self.pipeline.nodes[node].op].span, "durable", &part);
-        (definition, code!(at => __graph.durable_stage(#keeping, #wiring, (#head, #values), #body);))
+        (definition, code!(at => #graph.durable_stage(#keeping, #wiring, (#head, #values), #body);))
     }
 
-    /// The same for the last stage. All of `for_each` share its closure, so that they can mutate one capture.
-    pub(super) fn commit(&self) -> (TokenStream, TokenStream) {
-        let effects = &self.plan.effects;
+    pub(super) fn effects_of(&self, graph: usize) -> Vec<NodeId> {
+        self.plan.effects.iter().copied().filter(|&node| self.pipeline.nodes[node].graph == graph).collect()
+    }
+
+    /// The same for a graph's last stage. All of `for_each` share its closure, so that they can mutate one capture.
+    pub(super) fn commit(&self, graph: usize) -> (TokenStream, TokenStream) {
+        let (effects, graph) = (&self.effects_of(graph), names::graph(graph));
         let (heads, runs): (Vec<_>, Vec<_>) =
             effects.iter().map(|&node| self.define_head(node, &code!(1), &Branches::default())).unzip();
         let named = |name: fn(NodeId) -> proc_macro2::Ident| {
@@ -74,7 +73,7 @@ impl Printer<'_> {
         let (parts, tasks) = (named(names::part), named(names::task));
         let at = self.captures_at(effects);
         let closure = names::closure(at, &code!(#tasks, __step), &code!(#(#runs)* __trident::Ok(())));
-        (code!(#(#heads)*), code!(at => __graph.commit(#parts, #closure);))
+        (code!(#(#heads)*), code!(at => #graph.commit(#parts, #closure);))
     }
 
     fn place(&self, node: NodeId, tasks: &TokenStream) -> TokenStream {
@@ -128,11 +127,8 @@ impl Printer<'_> {
     /// Where rustc is to show an error about the captures of a closure that runs these nodes: on the one
     /// operation that seems to capture something, or else on the first.
     pub(super) fn captures_at(&self, nodes: &[NodeId]) -> Span {
-        let captures = |node: &&NodeId| match &self.pipeline.nodes[**node].kind {
-            Kind::Row(row) | Kind::Scan { step: row, .. } | Kind::ForEach(row) => {
-                row.closure().is_some_and(Closure::may_capture)
-            }
-            _ => false,
+        let captures = |node: &&NodeId| {
+            self.pipeline.nodes[**node].kind.row().and_then(Row::closure).is_some_and(Closure::may_capture)
         };
         let node = match nodes.iter().filter(captures).collect::<Vec<_>>()[..] {
             [only] => Some(only),

@@ -68,10 +68,9 @@ fn closure(tokens: &[TokenTree], report: &mut Report) -> Result<Option<Closure>,
         let Some(parameters) = names.collect() else { return Err(mistake) };
         return Ok(Some(without_body(parameters, mistake, report)));
     };
-    for keyword in &tokens[..open] {
-        if is_word(keyword, "async") {
-            return Err(Mistake::new(keyword.span(), "a closure here cannot be `async`"));
-        }
+    let mut asynchronous =
+        tokens[..open].iter().find(|keyword| is_word(keyword, "async")).map(TokenTree::span);
+    for keyword in tokens[..open].iter().filter(|keyword| is_word(keyword, "move")) {
         let message = "remove this `move`: the tasks share what a closure captures\n\
                        to have the topology own its captures, write `trident!(move { … })`";
         report.error(keyword.span(), message);
@@ -87,9 +86,16 @@ fn closure(tokens: &[TokenTree], report: &mut Report) -> Result<Option<Closure>,
         [minus, arrow, returns @ .., body] if is_punct(minus, '-') && is_punct(arrow, '>') => {
             (Some(Code::new(returns, arrow.span())), std::slice::from_ref(body))
         }
+        // `|id| async move { … }` means the same as `async |id| { … }`.
+        [keyword, moves @ .., body]
+            if is_word(keyword, "async") && moves.iter().all(|it| is_word(it, "move")) =>
+        {
+            asynchronous = Some(keyword.span());
+            (None, std::slice::from_ref(body))
+        }
         body => (None, body),
     };
-    Ok(Some(Closure { parameters, returns, body: Code::new(body, bar) }))
+    Ok(Some(Closure { asynchronous, parameters, returns, body: Code::new(body, bar) }))
 }
 
 /// A closure that is still being typed. Its body is the value of the error, which rustc accepts as any type.
@@ -97,7 +103,7 @@ fn without_body(parameters: Vec<Parameter>, mistake: Mistake, report: &mut Repor
     let unknown = Ident::new("__unknown", Span::mixed_site());
     let body = Code { tokens: vec![unknown.into()], at: mistake.at };
     report.add(mistake);
-    Closure { parameters, returns: None, body }
+    Closure { asynchronous: None, parameters, returns: None, body }
 }
 
 fn parameter(mut tokens: &[TokenTree], fallback: Span) -> Result<Parameter, Mistake> {

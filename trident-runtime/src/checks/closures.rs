@@ -136,8 +136,12 @@ pub fn fallible<T>(result: impl Fallible<T>) -> Result<T, BoxError> {
 
 /// Calls a closure's body again while it fails with [`Transient`](crate::Transient).
 #[inline(always)]
-pub fn retrying<T>(step: &Step<'_>, body: impl FnMut() -> Result<T, BoxError>) -> Result<T, BoxError> {
-    step.run.retrying(body)
+pub fn retrying<T>(
+    step: &Step<'_>,
+    op: usize,
+    body: impl FnMut() -> Result<T, BoxError>,
+) -> Result<T, BoxError> {
+    step.run.retrying_in(op, body)
 }
 
 /// Calls a closure's body that has a `return` or a `?` of its own.

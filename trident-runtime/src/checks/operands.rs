@@ -8,6 +8,7 @@ use crate::checkpoint::Store;
 use crate::exchange::Port;
 use crate::field::Kind;
 use crate::operator::IntoBolt;
+use crate::query::{IntoTable, Queried};
 use crate::sink::Sink;
 use crate::state::{IntoState, State};
 
@@ -184,4 +185,16 @@ impl<S: Store + 'static> IntoStore<bool> for Option<S> {
 
 pub fn store<Marker>(store: impl IntoStore<Marker>) -> Option<Box<dyn Store>> {
     store.boxed()
+}
+
+/// Infers the type of each task's table.
+pub fn table<K: Kind<Owned = Key>, Key, Setup: IntoTable<Key, Marker>, Marker>(
+    _: K,
+    _: PhantomData<Setup>,
+) -> PhantomData<fn() -> (Setup::Table, Setup::How)> {
+    PhantomData
+}
+
+pub fn type_of<Setup>(_: &Queried<Setup>) -> PhantomData<Setup> {
+    PhantomData
 }

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::Never;
 use crate::field::{Fits, Lent, Views};
+use crate::query::{IntoRequests, Replies, Requests};
 use crate::spout::source::{Batches, IntoSpout};
 
 /// The kind that `probe` finds for a declared type. It is never called.
@@ -22,7 +23,8 @@ pub fn schema_of<T>(_pattern: impl FnOnce(T)) -> PhantomData<T> {
     message = "`{Self}` is not a spout",
     label = "not a spout",
     note = "for a collection or an iterator write `iter(rows)` or `FixedBatch::new(size, rows)`",
-    note = "for a `Result`, such as that of `Lines::open(path)`, add `?`"
+    note = "for a `Result`, such as that of `Lines::open(path)`, add `?`",
+    note = "a `Drpc` needs a chain that ends in `reply(…)`"
 )]
 pub trait UsableAsSpout<Schema, Marker> {
     type Sources;
@@ -92,3 +94,12 @@ impl ChosenBatches for Cut<Batches> {}
 impl<A: ChosenBatches, B: ChosenBatches> ChosenBatches for (A, B) {}
 
 pub fn batch_scope(_spouts: impl ChosenBatches) {}
+
+/// [`sources`] for a spout whose chain ends in `reply`, and the sink for that.
+pub fn requests<Row, Args>(
+    _: PhantomData<Args>,
+    drpc: impl IntoRequests<Row, Args>,
+) -> (Vec<Requests<Row, Args>>, Cut<Batches>, Replies<Row>) {
+    let (requests, replies) = drpc.requests();
+    (vec![requests], PhantomData, replies)
+}

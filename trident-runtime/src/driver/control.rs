@@ -1,17 +1,15 @@
-//! What every thread of a run shares: the flags that end it, and its retry policy.
+//! What every thread of a run shares: the requests that end it.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::task::Wake;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::batch_scale::BatchScale;
-use crate::checkpoint::ledger::Ledger;
-use crate::error::{BoxError, Retryable};
-use crate::retry::Retry;
+pub(crate) use super::run::Run;
 use crate::sync::lock;
-use crate::topology::Settings;
 
 /// Why a spout partition gives no more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,10 +26,12 @@ pub(crate) enum Finish {
 #[derive(Debug, Default)]
 pub(crate) struct Control {
     /// The first request counts.
-    request: OnceLock<Finish>,
+    pub(super) request: OnceLock<Finish>,
     /// Whether the run is a `run_available`.
     pub reads_available: AtomicBool,
     abandoned: AtomicBool,
+    /// What its spouts read and its sinks write, by the names that they give.
+    pub resources: Mutex<BTreeSet<String>>,
     alarms: Mutex<Vec<Alarm>>,
 }
 
@@ -97,53 +97,8 @@ impl Alarm {
     }
 }
 
-/// One run's control, policy and counters.
-pub(crate) struct Run {
-    pub control: Arc<Control>,
-    pub retry: Retry,
-    pub batch_scale: BatchScale,
-    pub retries: AtomicU64,
-    pub rows: AtomicU64,
-    pub late: AtomicU64,
-    pub ledger: Option<Ledger>,
-}
-
-impl Run {
-    pub fn new(control: Arc<Control>, settings: &Settings) -> Self {
-        let (batch_scale, retry) = (BatchScale::new(settings.max_pending), settings.retry);
-        let (retries, rows, late) = Default::default();
-        Self { control, retry, batch_scale, retries, rows, late, ledger: None }
-    }
-
-    /// What it means if a spout partition ends now. Without a checkpoint there is no later run to wait for.
-    pub fn finish(&self) -> Finish {
-        match self.control.request.get() {
-            _ if self.ledger.is_none() => Finish::Drained,
-            Some(&request) => request,
-            None if self.control.reads_available.load(Ordering::Relaxed) => Finish::Available,
-            None => Finish::Drained,
-        }
-    }
-
-    /// Pauses if `error` is transient and may be retried; otherwise returns the error to report.
-    #[cold]
-    fn back_off(&self, retries: &mut u32, error: BoxError) -> Result<(), BoxError> {
-        let Retryable(reason) = *error.downcast::<Retryable>()?;
-        std::thread::sleep(self.retry.pause(*retries).ok_or(reason)?);
-        *retries += 1;
-        self.retries.fetch_add(1, Ordering::Relaxed);
-        Ok(())
-    }
-
-    /// Calls `call` until it succeeds or fails for good.
-    #[inline]
-    pub fn retrying<T>(&self, mut call: impl FnMut() -> Result<T, BoxError>) -> Result<T, BoxError> {
-        let mut retries = 0;
-        loop {
-            match call() {
-                Ok(value) => return Ok(value),
-                Err(error) => self.back_off(&mut retries, error)?,
-            }
-        }
+impl Wake for Alarm {
+    fn wake(self: Arc<Self>) {
+        self.ring();
     }
 }

@@ -1,25 +1,24 @@
-//! The graph that generated code builds, and its life from the first `prepare` to the last `cleanup`.
+//! The graphs that generated code builds: one for the data, and one for each DRPC function.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Instant;
 
-use super::control::Run;
 use super::keeper::Keeper;
 use super::layout::Layout;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
-use super::readers::{ReaderState, Readers};
-use super::recovery::{check_spouts, resume_spouts, start_keepers};
-use super::schedule::{Failure, Schedule, StageShape, Tie};
-use super::threads::{self, Reader};
+use super::recovery::{check_spouts, resume_spouts};
+use super::run::Run;
+use super::schedule::{StageShape, Tie};
+use super::threads::Reader;
 use crate::checkpoint::ledger::Ledger;
 use crate::context::Context;
-use crate::error::Result;
 use crate::fault::{Fault, Flow, OpId, contain, within};
-use crate::report::Report;
+use crate::query::{Calls, Replies};
 use crate::sink::Courier;
+use crate::state::StateId;
 use crate::time::{Nanos, Timeline};
+use crate::topology::Launch;
 
 /// The most tasks that a stage may have, and the most partitions of all spouts: each may need a thread.
 pub(crate) const MAX_TASKS: usize = 1024;
@@ -33,56 +32,82 @@ pub struct Place {
 
 /// Builds the stages of one run, upstream ones first. The first failure is kept for [`Graph::run`].
 pub struct Graph<'a> {
-    layout: Layout,
+    pub(super) launch: Launch<'a>,
     pub(crate) run: Arc<Run>,
-    started: Instant,
-    shapes: Vec<StageShape>,
-    tasks: Vec<Vec<Box<dyn Task + 'a>>>,
+    pub(super) shapes: Vec<StageShape>,
+    pub(super) tasks: Vec<Vec<Box<dyn Task + 'a>>>,
     /// Each spout partition, and the stage that it feeds.
-    readers: Vec<(usize, Box<dyn Reader<'a> + 'a>)>,
-    publishers: Vec<Publisher<'a>>,
-    couriers: Vec<Box<dyn Courier + 'a>>,
+    pub(super) readers: Vec<(usize, Box<dyn Reader<'a> + 'a>)>,
+    pub(super) publishers: Vec<Publisher<'a>>,
+    pub(super) couriers: Vec<Box<dyn Courier + 'a>>,
     /// For each stage, whether a spout that never ends feeds it.
     endless: Vec<bool>,
-    keepers: Vec<Arc<dyn Keeper>>,
+    pub(super) keepers: Vec<Arc<dyn Keeper>>,
     /// For each lookup, the spout stages of its table and of its stream.
-    lookups: Vec<(&'static [usize], &'static [usize])>,
+    pub(super) lookups: Vec<(&'static [usize], &'static [usize])>,
+    /// The stages that write a state, and those that query one.
+    writes: Vec<(usize, StateId)>,
+    reads: Vec<(usize, StateId)>,
     /// The clock at the start.
-    now: Nanos,
-    fault: Option<Fault>,
+    pub(super) now: Nanos,
+    pub(super) fault: Option<Fault>,
+    /// If its batches are DRPC calls.
+    pub(super) calls: Option<Box<dyn Calls>>,
+    /// The graphs of the DRPC functions that run beside it.
+    pub(super) functions: Vec<Self>,
 }
 
 type Opener<'o, 'a> = &'o mut dyn FnMut(&Step<'_>) -> Flow<Box<dyn Task + 'a>>;
 
 impl<'a> Graph<'a> {
-    pub fn new(mut layout: Layout, timelines: &[&Arc<Timeline>]) -> Self {
-        let mut run = Run::new(layout.launch.control.clone(), &layout.launch.settings);
-        let mut fault = None;
-        if let Some((op, store)) = layout.store.take() {
-            match contain(|| within(op, || Ledger::open(op, store, layout.names(), &run))) {
+    pub fn new(Layout { mut launch, store }: Layout<'a>, timelines: &[&Arc<Timeline>]) -> Self {
+        let (mut run, mut fault) = (Run::new(&launch, 0), None);
+        if let Some((op, store)) = store {
+            let names = launch.gauges.sketch.operations.iter().map(|it| it.name.clone()).collect();
+            match contain(|| within(op, || Ledger::open(op, store, names, &run))) {
                 Ok(ledger) => {
-                    layout.launch.settings.clock.resume(ledger.found.clock);
+                    launch.settings.clock.resume(ledger.found.clock);
                     run.batch_scale.earlier = ledger.found.batch;
                     run.ledger = Some(ledger);
                 }
                 Err(refusal) => fault = Some(refusal),
             }
         }
+        let keepers = timelines.iter().map(|&timeline| timeline.clone() as Arc<dyn Keeper>).collect();
+        Self { keepers, fault, ..Self::empty(launch, run) }
+    }
+
+    fn empty(mut launch: Launch<'a>, run: Run) -> Self {
         Self {
-            keepers: timelines.iter().map(|&timeline| timeline.clone() as Arc<dyn Keeper>).collect(),
-            lookups: Vec::new(),
-            now: layout.launch.settings.clock.now(),
-            layout,
+            now: launch.settings.clock.now(),
+            launch,
             run: Arc::new(run),
-            couriers: Vec::new(),
-            started: Instant::now(),
             shapes: Vec::new(),
             tasks: Vec::new(),
             readers: Vec::new(),
             publishers: Vec::new(),
+            couriers: Vec::new(),
             endless: Vec::new(),
-            fault,
+            keepers: Vec::new(),
+            lookups: Vec::new(),
+            writes: Vec::new(),
+            reads: Vec::new(),
+            fault: None,
+            calls: None,
+            functions: Vec::new(),
         }
+    }
+
+    /// An empty graph for a DRPC function, to be given back to [`Graph::serve`].
+    pub fn function<Row: Send + 'static>(&mut self, first_stage: usize, replies: Replies<Row>) -> Self {
+        let launch = self.launch.beside();
+        let run = Run::new(&launch, first_stage);
+        Self { calls: Some(Box::new(replies)), fault: self.fault.take(), ..Self::empty(launch, run) }
+    }
+
+    pub fn serve(&mut self, mut function: Self) {
+        self.fault = function.fault.take();
+        self.functions.push(function);
     }
 
     /// Adds a stage that reads the stages `upstream`. If it `rotates`, its first task changes with the batch.
@@ -167,7 +192,7 @@ impl<'a> Graph<'a> {
 
         let mut tasks = Vec::new();
         while tasks.len() < place.tasks && self.fault.is_none() {
-            match contain(|| open(&outside_batches(&self.run, self.now, tasks.len(), place.tasks))) {
+            match contain(|| open(&outside_batches(&self.run, self.now, stage, tasks.len(), place.tasks))) {
                 Ok(task) => tasks.push(task),
                 Err(fault) => self.fault = Some(fault.within(place.op)),
             }
@@ -176,102 +201,38 @@ impl<'a> Graph<'a> {
         self.endless.push(endless);
         self.publishers.extend(hooks.publishers);
         self.couriers.extend(hooks.couriers);
+        self.writes.extend(hooks.writes_state.map(|state| (stage, state)));
+        self.reads.extend(hooks.reads_state.map(|state| (stage, state)));
         self.keepers.extend(hooks.keepers);
         self.lookups.extend(hooks.loads_first);
-        self.shapes.push(StageShape { place, upstream, rotates, acts_at_end: hooks.acts_at_end });
+        self.shapes.push(StageShape {
+            place,
+            upstream,
+            rotates,
+            acts_at_end: hooks.acts_at_end,
+            awaits_commit: false,
+        });
     }
 
-    /// Runs until the input has ended or something has failed. No thread outlives the call.
-    pub fn run(self) -> Result<Report> {
-        let Self {
-            mut layout,
-            run,
-            started,
-            shapes,
-            mut tasks,
-            readers,
-            publishers,
-            couriers,
-            keepers,
-            lookups,
-            now,
-            fault,
-            ..
-        } = self;
-        let places: Vec<Place> = shapes.iter().map(|shape| shape.place).collect();
-        let (mut failure, batches) = match fault {
-            Some(fault) => (Some(Failure::outside_batches(fault)), 0),
-            None => {
-                let states = readers.iter().map(|(stage, reader)| ReaderState::new(*stage, reader.manner()));
-                let mut states: Vec<_> = states.collect();
-                order_lookups(&mut states, &lookups);
-                start_keepers(&keepers, &readers, now, run.ledger.as_ref());
-                let settings = &layout.launch.settings;
-                let schedule = Schedule::new(
-                    shapes,
-                    Readers::new(states),
-                    keepers,
-                    settings.clock.clone(),
-                    settings.max_pending,
-                    run.ledger.as_ref(),
-                );
-                let readers = readers.into_iter().map(|(_, reader)| reader).collect();
-                threads::drive(schedule, &mut tasks, readers, publishers, couriers, &run, &mut || {
-                    layout.launch.announce()
-                })
-            }
-        };
-        for (place, tasks) in places.iter().zip(tasks) {
-            for (index, mut task) in tasks.into_iter().enumerate() {
-                let step = outside_batches(&run, now, index, place.tasks);
-                let closed = contain(|| task.close(&step));
-                if let Err(fault) = closed.and(contain(|| Ok(drop(task)))) {
-                    failure.get_or_insert(Failure::outside_batches(fault.within(place.op)));
-                }
-            }
+    /// Has each `state_query` wait for the batch before its own, if spouts that feed it also feed its state.
+    pub(super) fn order_queries(&mut self) {
+        let mut spouts: Vec<BTreeSet<usize>> = Vec::new();
+        for (stage, shape) in self.shapes.iter().enumerate() {
+            let inputs = shape.upstream.iter().filter(|(_, tie)| *tie != Tie::Time);
+            let inherited = inputs.flat_map(|&(before, _)| spouts[before].clone());
+            spouts.push(inherited.chain(shape.upstream.is_empty().then_some(stage)).collect());
         }
-        match failure {
-            Some(failure) => Err(layout.error(failure)),
-            None => Ok(Report {
-                batches,
-                rows: run.rows.load(Ordering::Relaxed),
-                late: run.late.load(Ordering::Relaxed),
-                retries: run.retries.load(Ordering::Relaxed),
-                elapsed: started.elapsed(),
-            }),
+        for &(query, state) in &self.reads {
+            let mut writers = self.writes.iter().filter(|(_, written)| *written == state);
+            self.shapes[query].awaits_commit =
+                writers.any(|&(writer, _)| !spouts[writer].is_disjoint(&spouts[query]));
         }
     }
 }
 
-fn outside_batches(run: &Run, now: Nanos, task: usize, tasks: usize) -> Step<'_> {
+pub(super) fn outside_batches(run: &Run, now: Nanos, stage: usize, task: usize, tasks: usize) -> Step<'_> {
     let context = Context::new(task, tasks, 0);
-    Step { context, rank: task, active: false, ending: false, now, partition: Cell::new(0), run }
-}
-
-/// Has the readers of each lookup's stream wait for those of its table, unless that wait could not end.
-fn order_lookups(readers: &mut [ReaderState<'_>], lookups: &[(&[usize], &[usize])]) {
-    fn waits_for(readers: &[ReaderState<'_>], reader: usize, other: usize) -> bool {
-        reader == other || readers[reader].tables.iter().any(|&table| waits_for(readers, table, other))
-    }
-    for (table_stages, stream_stages) in lookups {
-        let of = |stages: &[usize]| {
-            (0..readers.len()).filter(|&it| stages.contains(&readers[it].stage)).collect::<Vec<_>>()
-        };
-        let (tables, streams) = (of(table_stages), of(stream_stages));
-        for &table in tables.iter().filter(|table| !streams.contains(table)) {
-            for &stream in &streams {
-                if !readers[table].manner.endless && !waits_for(readers, table, stream) {
-                    readers[stream].tables.push(table);
-                }
-            }
-        }
-    }
-    // Batch n holds the nth batch of each spout that chooses its batches, so if one of them waits, all do.
-    let is_table = |it: &usize| readers.iter().any(|reader| reader.tables.contains(it));
-    let goes_in_step = |&it: &usize| readers[it].manner.chooses_batches && !readers[it].manner.live;
-    let in_step = Vec::from_iter((0..readers.len()).filter(goes_in_step).filter(|it| !is_table(it)));
-    let tables = Vec::from_iter(in_step.iter().flat_map(|&it| readers[it].tables.clone()));
-    in_step.into_iter().for_each(|it| readers[it].tables.clone_from(&tables));
+    Step { context, stage, rank: task, active: false, ending: false, now, partition: Cell::new(0), run }
 }
 
 /// Gives a stage's closure its signature before the rest of the stage's parts exist.

@@ -1,12 +1,13 @@
 //! Runs a graph of stages. Nothing here is generic over rows, so it is compiled once and not per pipeline.
 //!
 //! - [`layout`] and [`graph`]: what generated code builds.
+//! - [`running`]: a graph from its start to its last `cleanup`; [`run`]: what its parts share meanwhile.
 //! - [`part`]: what a task is made of.
 //! - [`schedule`]: which task may run which batch; a state machine without threads.
-//! - [`readers`]: its side that faces the spouts.
+//! - [`readers`]: its side that faces the spouts; [`lookups`]: which of those wait for others.
 //! - [`keeper`] and [`timer`]: batches that time alone calls for.
 //! - [`pool`]: how many workers are to run.
-//! - [`threads`]: the workers and the readers that act on it.
+//! - [`threads`]: the workers and the readers that act on it; [`jobs`]: what they do with a job.
 //! - [`recovery`]: where spouts and time go on under a checkpoint.
 //! - [`storing`]: the end of a commit under a checkpoint.
 //! - [`batch_scale`]: how large batches are to be.
@@ -15,12 +16,16 @@
 mod batch_scale;
 pub(crate) mod control;
 pub(crate) mod graph;
+mod jobs;
 pub(crate) mod keeper;
 pub(crate) mod layout;
+mod lookups;
 pub(crate) mod part;
 mod pool;
 pub(crate) mod readers;
 mod recovery;
+pub(crate) mod run;
+mod running;
 pub(crate) mod schedule;
 mod storing;
 pub(crate) mod threads;

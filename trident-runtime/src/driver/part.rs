@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use super::control::Run;
@@ -14,11 +15,13 @@ use super::threads::Reader;
 use crate::context::Context;
 use crate::fault::{Flow, OpId, contain};
 use crate::sink::Courier;
+use crate::state::StateId;
 use crate::time::{Nanos, Stamp};
 
 /// One task's turn at one batch.
 pub struct Step<'a> {
     pub(crate) context: Context,
+    pub(crate) stage: usize,
     /// The task's place in the order of this batch's rows. It is the task's index, unless the stage rotates.
     pub(crate) rank: usize,
     /// Whether a spout that feeds this stage had a batch, even an empty one.
@@ -42,6 +45,25 @@ impl Step<'_> {
     #[cfg(feature = "checkpoint")]
     pub(crate) fn of_task(&self, task: usize) -> Self {
         Self { context: Context { task, ..self.context }, rank: task, partition: Cell::new(0), ..*self }
+    }
+
+    /// Adds to the rows that an operation has passed on.
+    pub fn count(&self, counter: usize, rows: u64) {
+        self.run.gauges.rows[counter].fetch_add(rows, Ordering::Relaxed);
+    }
+
+    /// Counts a row that goes to `split_errors`. The batch's first stands for the others among the recent errors.
+    #[inline]
+    pub fn count_error(&self, op: OpId, count: &mut u64, error: &str) {
+        if *count == 0 {
+            self.run.gauges.note_message(Some(op), &error);
+        }
+        *count += 1;
+    }
+
+    /// The task holds this many keys or rows now.
+    pub(crate) fn note_entries(&self, entries: usize) {
+        self.run.stage_gauge(self.stage).tasks[self.context.task].note_entries(entries);
     }
 
     /// The time that `clock_time` gives.
@@ -75,6 +97,8 @@ pub struct Hooks<'a> {
     pub(crate) pairs_batches: Option<(&'static [usize], &'static [usize])>,
     /// Spout stages whose backlog is to be read before the second list's start: a lookup's table and stream.
     pub(crate) loads_first: Option<(&'static [usize], &'static [usize])>,
+    pub(crate) writes_state: Option<StateId>,
+    pub(crate) reads_state: Option<StateId>,
 }
 
 impl Hooks<'_> {
@@ -91,6 +115,8 @@ impl Hooks<'_> {
             awaits_end,
             pairs_batches,
             loads_first,
+            writes_state: None,
+            reads_state: None,
         }
     }
 
@@ -121,6 +147,9 @@ pub trait TaskPart: Send {
     fn flush(&mut self, _step: &Step<'_>) -> Flow {
         Ok(())
     }
+
+    /// Drops what a DRPC call that failed in this task has left behind. Parts that no call can reach do without.
+    fn reset(&mut self) {}
 
     /// Called once, after the last batch, whether the run succeeded or not.
     fn close(&mut self, _step: &Step<'_>) -> Flow {
@@ -168,6 +197,11 @@ impl<A: TaskPart, B: TaskPart> TaskPart for (A, B) {
         self.1.flush(step)
     }
 
+    fn reset(&mut self) {
+        self.0.reset();
+        self.1.reset();
+    }
+
     fn close(&mut self, step: &Step<'_>) -> Flow {
         let first = contain(|| self.0.close(step));
         first.and(contain(|| self.1.close(step)))
@@ -177,6 +211,7 @@ impl<A: TaskPart, B: TaskPart> TaskPart for (A, B) {
 /// A task with its types erased: the one dynamic call per task and batch.
 pub(crate) trait Task: Send {
     fn run(&mut self, step: &Step<'_>) -> Flow;
+    fn reset(&mut self) {}
     fn close(&mut self, step: &Step<'_>) -> Flow;
 }
 
@@ -193,6 +228,10 @@ where
     fn run(&mut self, step: &Step<'_>) -> Flow {
         (self.body)(&mut self.parts, step)?;
         self.parts.flush(step)
+    }
+
+    fn reset(&mut self) {
+        self.parts.reset();
     }
 
     fn close(&mut self, step: &Step<'_>) -> Flow {

@@ -3,6 +3,9 @@
 //! As many jobs run at once as there are *lanes*: cores, or tasks in the widest stage if that is more. With
 //! more threads than that, tables would only wander between the cores' caches. But a job may block, so while
 //! jobs wait, one more worker keeps watch, and takes the first of them if it has not moved for a while.
+//!
+//! Waking a thread costs more than a small batch does. So a reader that has been idle *carries* its batch through
+//! the stages itself, for as long as their jobs are quick, and the workers only keep watch.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -23,6 +26,11 @@ pub(crate) struct Pool<'a> {
     pub calls: usize,
     /// Whether one of the sleeping workers keeps watch.
     watched: bool,
+    /// Whether a reader is running a job of its own batch.
+    pub is_carrying: bool,
+    /// Whether a batch has been carried since the last watch began. More are likely to follow, so the watch goes
+    /// on, and nobody has to be woken for each.
+    has_carried: bool,
 }
 
 impl<'a> Pool<'a> {
@@ -31,7 +39,16 @@ impl<'a> Pool<'a> {
         static CORES: LazyLock<usize> =
             LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
         let lanes = schedule.places().iter().map(|place| place.tasks).fold(*CORES, usize::max);
-        Self { schedule, lanes, sleeping: 0, coming: 1, calls: 0, watched: false }
+        Self {
+            schedule,
+            lanes,
+            sleeping: 0,
+            coming: 1,
+            calls: 0,
+            watched: false,
+            is_carrying: false,
+            has_carried: false,
+        }
     }
 
     /// A worker that was started is here, or will never be.
@@ -40,7 +57,16 @@ impl<'a> Pool<'a> {
     }
 
     fn free_lanes(&self) -> usize {
-        self.lanes.saturating_sub(self.schedule.running_jobs())
+        let is_carried = self.is_carrying && self.schedule.pending_batches() == 1;
+        if is_carried { 0 } else { self.lanes.saturating_sub(self.schedule.running_jobs()) }
+    }
+
+    /// The next job for the reader that carries a batch, or else `None`, and the workers take over.
+    pub fn carry(&mut self, is_quick: impl FnOnce(Job) -> bool) -> Option<Job> {
+        self.is_carrying =
+            self.schedule.pending_batches() == 1 && self.schedule.first_job().is_some_and(is_quick);
+        self.has_carried |= self.is_carrying;
+        self.is_carrying.then(|| self.schedule.take_job(None)).flatten()
     }
 
     /// A job for a worker whose last was of the task `familiar`, and who saw `watched` wait all its watch.
@@ -54,12 +80,13 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// A worker goes to sleep. Returns the job that it is to watch.
-    pub fn sleep(&mut self) -> Option<Job> {
+    /// A worker goes to sleep. Returns whether it is to keep watch, and the job that waits now.
+    pub fn sleep(&mut self) -> (bool, Option<Job>) {
         self.sleeping += 1;
-        let job = self.schedule.first_job().filter(|_| !self.watched);
-        self.watched |= job.is_some();
-        job
+        let job = self.schedule.first_job();
+        let watches = !self.watched && (std::mem::take(&mut self.has_carried) || job.is_some());
+        self.watched |= watches;
+        (watches, job.filter(|_| watches))
     }
 
     /// A worker wakes, because it was called or because its watch is over.

@@ -18,8 +18,10 @@ use super::readers::{Order, Readers, Situation, Supply};
 use super::storing::Unstored;
 use crate::checkpoint::ledger::Ledger;
 use crate::fault::Fault;
+use crate::observe::gauges::Gauges;
 use crate::time::Nanos;
 use crate::time::clock::Clock;
+use crate::topology::Settings;
 
 /// Why a stage waits for an earlier one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +34,7 @@ pub enum Tie {
     Table,
 }
 
+#[derive(Clone)]
 pub(crate) struct StageShape {
     pub place: Place,
     /// Earlier stages; none for a spout's.
@@ -39,6 +42,8 @@ pub(crate) struct StageShape {
     pub rotates: bool,
     /// Whether the end of its input needs a batch.
     pub acts_at_end: bool,
+    /// Whether it starts a batch only once state handles show the one before.
+    pub awaits_commit: bool,
 }
 
 /// One task's turn at one batch. Older batches sort first, so they commit sooner and free their buffers.
@@ -93,6 +98,8 @@ pub(crate) struct Schedule<'a> {
     pub readers: Readers<'a>,
     keepers: Vec<Arc<dyn Keeper>>,
     pub clock: Clock,
+    /// `None` in the graph of a DRPC function.
+    gauges: Option<Arc<Gauges>>,
     /// When the timer will next look, if nothing wakes it.
     timer_at: Option<Nanos>,
     /// Whether something has become due before that.
@@ -116,9 +123,9 @@ impl<'a> Schedule<'a> {
         shapes: Vec<StageShape>,
         readers: Readers<'a>,
         keepers: Vec<Arc<dyn Keeper>>,
-        clock: Clock,
-        max_pending: usize,
+        settings: &Settings,
         ledger: Option<&Ledger>,
+        gauges: Option<Arc<Gauges>>,
     ) -> Self {
         let committed = ledger.map_or(0, |ledger| ledger.found.batch);
         let mut stages: Vec<StageState> = Vec::new();
@@ -131,10 +138,11 @@ impl<'a> Schedule<'a> {
             stages,
             readers,
             keepers,
-            clock,
+            clock: settings.clock.clone(),
+            gauges,
             timer_at: None,
             wakes_timer: false,
-            max_pending,
+            max_pending: settings.max_pending,
             committed,
             unstored: ledger.map(Unstored::new),
             pending: VecDeque::new(),
@@ -255,6 +263,7 @@ impl<'a> Schedule<'a> {
         }
         if is_needed || self.is_due(now) {
             self.keepers.iter().for_each(|keeper| keeper.begin(now, &self.readers.silences()));
+            self.gauges.iter().for_each(|gauges| gauges.note_cut());
             self.pending.push_back(Batch { stages, readers, now });
             (0..self.stages.len()).for_each(|stage| self.release_stage(id, stage));
             self.wake_readers();
@@ -276,7 +285,8 @@ impl<'a> Schedule<'a> {
     /// Queues the job if both its input and its task are ready. Whichever is ready last calls this.
     fn release(&mut self, batch: u64, stage: usize, task: usize) {
         let StageState { shape, finished, .. } = &self.stages[stage];
-        if finished[task] + 1 != batch || self.is_doomed(batch) {
+        let is_early = shape.awaits_commit && batch > self.shown() + 1;
+        if finished[task] + 1 != batch || is_early || self.is_doomed(batch) {
             return;
         }
         let tasks = finished.len();
@@ -348,7 +358,10 @@ impl<'a> Schedule<'a> {
         self.readers.commit(&batch.readers);
         self.keepers.iter().for_each(|keeper| keeper.commit());
         match &mut self.unstored {
-            None => self.acknowledge(&batch.readers),
+            None => {
+                self.acknowledge(&batch.readers);
+                self.release_queries();
+            }
             Some(unstored) if unstored.has_failed => {}
             Some(unstored) => {
                 unstored.batches.push_back(batch.readers);
@@ -364,9 +377,32 @@ impl<'a> Schedule<'a> {
         self.readers.acknowledge(readers);
     }
 
+    /// The last batch that state handles show.
+    fn shown(&self) -> u64 {
+        self.committed - self.unstored_batches()
+    }
+
+    /// Handles show more batches than before.
+    fn release_queries(&mut self) {
+        for stage in 0..self.stages.len() {
+            if self.stages[stage].shape.awaits_commit {
+                self.release_stage(self.shown() + 1, stage);
+            }
+        }
+    }
+
+    /// Whether one batch is all that is under way, and nothing has been done about it yet.
+    pub fn has_fresh_batch(&self) -> bool {
+        self.pending.len() == 1 && self.running == 0
+    }
+
+    pub fn pending_batches(&self) -> usize {
+        self.pending.len()
+    }
+
     /// The batches that wait for the store.
     pub fn to_store(&self) -> RangeInclusive<u64> {
-        self.committed + 1 - self.unstored_batches()..=self.committed
+        self.shown() + 1..=self.committed
     }
 
     /// The first `count` of those are stored.
@@ -374,6 +410,7 @@ impl<'a> Schedule<'a> {
         let stored: Vec<_> =
             self.unstored.iter_mut().flat_map(|unstored| unstored.batches.drain(..count)).collect();
         stored.iter().for_each(|readers| self.acknowledge(readers));
+        self.release_queries();
         self.cut();
         self.wake_readers();
     }

@@ -3,7 +3,6 @@
 //! A task is not tied to a thread. A worker that finishes a job takes the next one itself, so a small batch
 //! passes through every stage without a hand-over. Workers start when they are needed, and sleep when idle.
 
-use std::cell::Cell;
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
 use std::time::Duration;
@@ -11,16 +10,13 @@ use std::time::Duration;
 use crossbeam_channel::Receiver;
 
 use super::control::{Alarm, Run};
-use super::graph::Place;
-use super::part::{Publisher, Step, Task};
+use super::jobs::{Jobs, THREAD_PREFIX};
 use super::pool::{PATIENCE, Pool};
 use super::readers::{Order, Supply};
-use super::schedule::{Failure, Job, Schedule};
+use super::schedule::{Failure, Schedule};
 use super::storing::Storing;
 use super::timer::Timer;
-use crate::context::Context;
 use crate::fault::{Fault, Flow, OpId, contain, within};
-use crate::sink::Courier;
 use crate::spout::source::{Manner, Pump};
 use crate::sync::{lock, unpoisoned};
 
@@ -58,10 +54,7 @@ pub(crate) trait Reader<'a>: Send {
 struct Shared<'r, 'a> {
     pool: Mutex<Pool<'a>>,
     call: Condvar,
-    places: Vec<Place>,
-    /// Never contended: the schedule gives a task one job at a time.
-    tasks: Vec<Vec<Mutex<&'r mut (dyn Task + 'a)>>>,
-    publishers: Mutex<Vec<Publisher<'a>>>,
+    jobs: Jobs<'r, 'a>,
     /// One for each reader, then the store's, then the timer's.
     lines: Vec<Line<'r>>,
     run: &'r Run,
@@ -97,32 +90,17 @@ impl Drop for Crew<'_, '_> {
 }
 
 /// Opens the spouts, calls `announce`, and runs the schedule to its end, with this thread as a worker.
-/// Returns the failure, if any, and the number of batches of input that were committed.
-pub(crate) fn drive<'a>(
+/// Returns the number of batches of input that were committed.
+pub(crate) fn drive<'r, 'a>(
     schedule: Schedule<'a>,
-    tasks: &mut [Vec<Box<dyn Task + 'a>>],
+    jobs: Jobs<'r, 'a>,
     readers: Vec<Box<dyn Reader<'a> + 'a>>,
-    mut publishers: Vec<Publisher<'a>>,
-    couriers: Vec<Box<dyn Courier + 'a>>,
-    run: &Run,
+    storing: Option<Storing<'r, 'a>>,
     announce: &mut dyn FnMut(),
-) -> (Option<Failure>, u64) {
-    let lines = (0..readers.len() + 2).map(|_| Line::new(run));
-    let storing = run.ledger.as_ref();
-    let storing =
-        storing.map(|ledger| Storing { ledger, run, publishers: std::mem::take(&mut publishers), couriers });
-    let shared = &Shared {
-        places: schedule.places(),
-        pool: Mutex::new(Pool::new(schedule)),
-        call: Condvar::new(),
-        tasks: tasks
-            .iter_mut()
-            .map(|stage| stage.iter_mut().map(|task| Mutex::new(&mut **task)).collect())
-            .collect(),
-        publishers: Mutex::new(publishers),
-        lines: lines.collect(),
-        run,
-    };
+) -> Result<u64, Failure> {
+    let (run, pool) = (jobs.run, Mutex::new(Pool::new(schedule)));
+    let lines = (0..readers.len() + 2).map(|_| Line::new(run)).collect();
+    let shared = &Shared { pool, call: Condvar::new(), jobs, lines, run };
     std::thread::scope(|scope| {
         let mut crew = Crew { scope, started: Vec::new() };
         match shared.start(readers, storing, &mut crew) {
@@ -134,7 +112,7 @@ pub(crate) fn drive<'a>(
         shared.work(&mut crew);
     });
     let schedule = &mut lock(&shared.pool).schedule;
-    (schedule.take_failure(), schedule.input_batches)
+    schedule.take_failure().map_or(Ok(schedule.input_batches), Err)
 }
 
 impl<'a> Shared<'_, 'a> {
@@ -156,6 +134,13 @@ impl<'a> Shared<'_, 'a> {
                 timer.wait(wait);
             }
         })
+    }
+
+    fn thread_name(&self, spout: OpId) -> String {
+        format!(
+            "{THREAD_PREFIX}{}",
+            self.run.gauges.sketch.operations[spout].name.as_deref().unwrap_or_default()
+        )
     }
 
     fn store_line(&self) -> &Line<'_> {
@@ -219,7 +204,7 @@ impl<'a> Shared<'_, 'a> {
                 let _ = contain(|| reader.close(&self.lines[index]));
                 continue;
             }
-            result = crew.start("trident-spout", self.run, move |crew| {
+            result = crew.start(&self.thread_name(op), self.run, move |crew| {
                 let pumping = pump.map_or(Ok(()), |pump| {
                     crew.start("trident-pump", self.run, move |crew| self.pump(op, pump, crew))
                 });
@@ -246,7 +231,7 @@ impl<'a> Shared<'_, 'a> {
         mut result: Flow,
         crew: &mut Crew<'s, '_>,
     ) {
-        let (op, line) = (reader.op(), &self.lines[index]);
+        let (op, line, mut is_idle) = (reader.op(), &self.lines[index], false);
         loop {
             if let Err(fault) = std::mem::replace(&mut result, Ok(())) {
                 self.update(crew, |schedule| schedule.fail_reading(fault));
@@ -258,8 +243,11 @@ impl<'a> Shared<'_, 'a> {
                 }
                 Order::Read => {
                     let supply = contain(|| within(op, || reader.read(line)));
-                    result =
-                        supply.map(|supply| self.update(crew, |schedule| schedule.supply(index, supply)));
+                    let carries = std::mem::replace(&mut is_idle, matches!(supply, Ok(Supply::Idle(_))));
+                    result = supply.map(|supply| match supply {
+                        Supply::Offered(_) if carries => self.carry(index, supply, crew),
+                        _ => self.update(crew, |schedule| schedule.supply(index, supply)),
+                    });
                 }
                 Order::Ack => {
                     if let Err(fault) = contain(|| within(op, || reader.ack(line))) {
@@ -285,47 +273,46 @@ impl<'a> Shared<'_, 'a> {
         let (mut familiar, mut watched) = (usize::MAX, None);
         loop {
             if let Some(job) = pool.claim(familiar, watched.take()) {
-                if job.stage + 1 < self.places.len() {
+                if !self.jobs.is_last(job) {
                     familiar = job.task;
                 }
                 self.summon(pool, crew);
-                let result =
-                    contain(|| self.perform(job)).map_err(|fault| fault.within(self.places[job.stage].op));
+                self.jobs.name_thread(job);
+                let result = self.jobs.perform(job);
                 pool = lock(&self.pool);
                 pool.schedule.finish(job, result);
             } else if pool.schedule.is_over() {
                 return self.summon(pool, crew);
             } else {
                 self.wake_readers(&mut pool.schedule);
-                watched = pool.sleep();
+                let watches;
+                (watches, watched) = pool.sleep();
                 let uncalled = |pool: &mut Pool<'a>| pool.calls == 0;
-                pool = match watched {
-                    Some(_) => unpoisoned(self.call.wait_timeout_while(pool, PATIENCE, uncalled)).0,
-                    None => unpoisoned(self.call.wait_while(pool, uncalled)),
+                pool = match watches {
+                    true => unpoisoned(self.call.wait_timeout_while(pool, PATIENCE, uncalled)).0,
+                    false => unpoisoned(self.call.wait_while(pool, uncalled)),
                 };
                 let was_called = pool.calls > 0;
-                pool.wake(watched.is_some());
+                pool.wake(watches);
                 watched = watched.filter(|_| !was_called);
             }
         }
     }
 
-    fn perform(&self, job: Job) -> Flow {
-        let Job { batch, stage, rank, task, active, ending, now } = job;
-        let context = Context::new(task, self.places[stage].tasks, batch);
-        lock(&self.tasks[stage][task]).run(&Step {
-            context,
-            rank,
-            active,
-            ending,
-            now,
-            partition: Cell::new(0),
-            run: self.run,
-        })?;
-        if stage + 1 == self.places.len() {
-            lock(&self.publishers).iter_mut().for_each(|publish| publish(batch));
+    /// Hands a live reader's block to the schedule, and takes its batch through the stages if that is quick.
+    fn carry<'s>(&'s self, index: usize, supply: Supply<'a>, crew: &mut Crew<'s, '_>) {
+        let mut pool = lock(&self.pool);
+        pool.schedule.supply(index, supply);
+        let mut carries = pool.schedule.has_fresh_batch();
+        while carries && let Some(job) = pool.carry(|job| self.jobs.is_quick(job)) {
+            self.summon(pool, crew);
+            let result = self.jobs.perform(job);
+            pool = lock(&self.pool);
+            pool.schedule.finish(job, result);
+            carries = self.jobs.is_quick(job);
+            pool.is_carrying = false;
         }
-        Ok(())
+        self.summon(pool, crew);
     }
 
     /// Changes the schedule from outside a worker.

@@ -124,10 +124,11 @@ impl<P: Parcel> Mailbox<P> {
         }
     }
 
-    /// This task's parcels of this batch, in order.
+    /// This task's parcels of this batch, in order. Those of a DRPC call that it has skipped are dropped.
     pub(crate) fn collect(&self, step: &Step<'_>) -> Vec<(Postmark, Arc<P>)> {
         lock(&self.inboxes[step.context.task])
             .extract_if(..(step.context.batch + 1, 0, 0), |_, _| true)
+            .filter(|((batch, ..), _)| *batch == step.context.batch)
             .collect()
     }
 
@@ -202,6 +203,10 @@ impl<P: Parcel> TaskPart for Outbox<P> {
             }
             Ok(())
         })
+    }
+
+    fn reset(&mut self) {
+        self.parcels.fill_with(P::default);
     }
 }
 

@@ -107,6 +107,10 @@ impl<K: Kind, R: Kind> TaskPart for ByKey<K, R> {
     fn flush(&mut self, step: &Step<'_>) -> Flow {
         self.0.flush(step)
     }
+
+    fn reset(&mut self) {
+        self.0.reset();
+    }
 }
 
 /// What the closure of `partition` may return: one index, or any number.

@@ -75,4 +75,8 @@ impl<K: KeyKind, A: Agg> Part for Aggregate<K, A> {
     }
 }
 
-impl<K: KeyKind, A: Agg> TaskPart for Aggregate<K, A> {}
+impl<K: KeyKind, A: Agg> TaskPart for Aggregate<K, A> {
+    fn reset(&mut self) {
+        self.table = Table::default();
+    }
+}

@@ -63,7 +63,7 @@ pub trait Bolt<In>: Send {
 #[derive(Debug)]
 pub struct PerTask<F>(F);
 
-/// Has each task make its own bolt, for one that cannot be cloned. `make` returns the bolt or a `Result` of it.
+/// Has each task make its own bolt or table, for one that cannot be cloned. `make` returns the bolt or a `Result` of it.
 ///
 /// ```
 /// use std::io::Write;
@@ -181,7 +181,7 @@ pub fn execute<'t, B, K: Kind, Out, How>(
 where
     B: for<'a> Bolt<K::View<'a>, Output = Out>,
 {
-    step.run.retrying(|| {
+    step.run.retrying_in(task.op, || {
         task.out.rows.clear();
         task.bolt.execute(row, &mut task.out)
     })?;

@@ -194,4 +194,9 @@ impl<K: KeyKind, A: Agg> TaskPart for Combining<K, A> {
         }
         self.outbox.flush(step)
     }
+
+    fn reset(&mut self) {
+        (self.mode, self.keys) = (Mode::FewKeys, Watched::new(Table::default()));
+        self.outbox.reset();
+    }
 }

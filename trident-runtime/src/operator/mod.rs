@@ -10,7 +10,7 @@ mod scan;
 mod stored;
 
 pub use aggregate::{Aggregate, Scope};
-pub use bolt::{Bolt, Hosted, IntoBolt, PerTask, execute, host, per_task};
+pub use bolt::{Bolt, Cloned, Hosted, IntoBolt, Made, Maker, PerTask, Tried, execute, host, per_task};
 pub use persistent::Persistent;
 pub use scan::Scan;
 #[cfg(feature = "checkpoint")]

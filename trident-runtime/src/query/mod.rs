@@ -1,5 +1,10 @@
-//! `state_query`: reading a state, or an outside store, for each row.
+//! Queries: `state_query` reads a state or an outside store for each row, and DRPC brings it requests.
 
+mod drpc;
+mod head;
 mod table;
 
+pub(crate) use drpc::Calls;
+pub use drpc::{Drpc, IntoRequests, Replies, Requests};
+pub use head::{Entries, IntoTable, Queried, Query};
 pub use table::Table;

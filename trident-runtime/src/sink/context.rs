@@ -1,6 +1,7 @@
 //! What a sink is told.
 
 use crate::driver::control::Control;
+use crate::sync::lock;
 
 /// What a [`Sink`](super::Sink) is told; see there for an example.
 #[derive(Debug)]
@@ -25,6 +26,16 @@ impl SinkContext<'_> {
     /// What the checkpoint knew of this sink at the start, if the topology has one.
     pub fn checkpoint(&self) -> Option<&SinkCheckpoint> {
         self.checkpoint
+    }
+
+    /// Reserves `resource`, such as a file, for this sink. False if a spout of the topology reads it, or if it
+    /// has been claimed before.
+    pub fn claim_output(&self, resource: String) -> bool {
+        lock(&self.control.resources).insert(resource)
+    }
+
+    pub(crate) fn is_abandoned(&self) -> bool {
+        self.control.is_abandoned()
     }
 
     /// Ends the topology's input, as [`Stopper::stop`](crate::Stopper::stop) does: for a sink whose reader has

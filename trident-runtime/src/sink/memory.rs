@@ -19,7 +19,8 @@ impl<Row: Send> Sink<Row> for &mut Vec<Row> {
 /// Going on would lose rows without a word, and ending quietly would leave other results short.
 const NO_RECEIVER: &str = "the channel's receiver was dropped";
 /// How long a full channel is waited for once the topology's handle has been dropped.
-const PATIENCE: Duration = Duration::from_secs(1);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(1);
+pub(crate) const ABANDONED: &str = "the handle was dropped, and nobody reads the channel";
 
 /// A full channel holds the topology back.
 #[diagnostic::do_not_recommend]
@@ -29,10 +30,10 @@ impl<Row: Send> Sink<Row> for crossbeam_channel::Sender<Row> {
             let mut sent = self.try_send(row).map_err(|full| SendTimeoutError::Timeout(full.into_inner()));
             while let Err(SendTimeoutError::Timeout(row)) = sent {
                 // The thread that drops the handle may be the one that holds the receiver.
-                let abandoned = context.control.is_abandoned();
+                let abandoned = context.is_abandoned();
                 sent = self.send_timeout(row, PATIENCE);
                 if abandoned && sent.is_err() {
-                    return Err("the handle was dropped, and nobody reads the channel".into());
+                    return Err(ABANDONED.into());
                 }
             }
             sent.map_err(|_| NO_RECEIVER)?;

@@ -8,6 +8,7 @@ mod resume;
 
 pub use self::context::{SinkCheckpoint, SinkContext};
 pub use self::delivery::{Delivery, collect};
+pub(crate) use self::memory::{ABANDONED, PATIENCE};
 pub(crate) use self::outbox::Courier;
 pub use self::resume::{Packed, Resume};
 use crate::error::BoxError;

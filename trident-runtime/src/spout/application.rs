@@ -6,7 +6,8 @@ use std::fmt;
 use super::intake::{needs_no_position, one_partition};
 use super::queue::{Filler, Sender, Taker};
 use super::source::{Batches, Budget, Manner, Pump, Read, Reading, Records, Source};
-use crate::error::{BoxError, Error, Result};
+use crate::error::{BoxError, Error, Result, Unanswered};
+use crate::wait::{How, Promise, blocking, promise};
 
 /// A spout that takes rows one by one, from any number of threads. The runtime cuts the batches.
 ///
@@ -45,7 +46,16 @@ impl<T> Inbox<T> {
     /// If the topology has stopped or failed. Also if the inbox is full and waiting cannot help: no topology
     /// starts within 10 s, or this is one of the topology's own threads.
     pub fn send(&self, row: T) -> Result<()> {
-        self.0.send(row)
+        blocking(self.0.send(How::Blocking, row))
+    }
+
+    /// [`send`](Self::send) for async code. If the future is dropped before it is done, the row has not been sent.
+    ///
+    /// # Errors
+    ///
+    /// As `send`.
+    pub async fn send_async(&self, row: T) -> Result<()> {
+        self.0.send(How::Async, row).await
     }
 }
 
@@ -77,7 +87,7 @@ one_partition!([T: Send + Sync] &Inbox<T> => InboxSource<T>, Records, |inbox| In
 one_partition!([T: Send + Sync] Inbox<T> => InboxSource<T>, Records, |inbox| InboxSource(inbox.0.taker()));
 
 /// A batch, and where to say that it is committed.
-type Feed<T> = (Vec<T>, crossbeam_channel::Sender<()>);
+type Feed<T> = (Vec<T>, Promise<()>);
 
 /// A spout that takes one batch at a time and tells when it is committed: for tests, and for callers that must
 /// know. It ends when the topology is drained, or when the last clone is dropped.
@@ -111,22 +121,34 @@ impl<T> Feeder<T> {
     /// If the topology has stopped, or fails before the commit (its handle has the cause). Also if waiting
     /// cannot help: no topology starts within 10 s, or this is one of the topology's own threads.
     pub fn feed(&self, rows: impl IntoIterator<Item = T>) -> Result<()> {
-        let (commit, committed) = crossbeam_channel::bounded(1);
-        self.0.await_reader()?;
-        self.0.send((rows.into_iter().collect(), commit))?;
-        committed.recv().map_err(|_| Error::new("the topology failed before this batch was committed"))
+        blocking(self.hand_over(How::Blocking, rows.into_iter().collect()))
+    }
+
+    /// [`feed`](Self::feed) for async code. If the future is dropped before it is done, the batch is committed
+    /// whole or not at all.
+    ///
+    /// # Errors
+    ///
+    /// As `feed`.
+    pub async fn feed_async(&self, rows: impl IntoIterator<Item = T>) -> Result<()> {
+        self.hand_over(How::Async, rows.into_iter().collect()).await
+    }
+
+    async fn hand_over(&self, how: How, rows: Vec<T>) -> Result<()> {
+        let (commit, committed) = promise();
+        self.0.ask(how, (rows, commit), None).await?;
+        committed.get(how, None).await.map_err(|_| Error::new(Unanswered::Uncommitted))
     }
 }
 
 pub struct FeederSource<T> {
     taker: Taker<Feed<T>>,
-    unread: VecDeque<Feed<T>>,
-    uncommitted: VecDeque<crossbeam_channel::Sender<()>>,
+    uncommitted: VecDeque<Promise<()>>,
 }
 
 impl<T> FeederSource<T> {
     fn new(feeder: &Feeder<T>) -> Self {
-        Self { taker: feeder.0.taker(), unread: VecDeque::new(), uncommitted: VecDeque::new() }
+        Self { taker: feeder.0.taker(), uncommitted: VecDeque::new() }
     }
 }
 
@@ -144,24 +166,21 @@ impl<T: Send + Sync> Source for FeederSource<T> {
     where
         Self: 'a,
     {
-        // Each caller waits for its batch, so there are never more batches than threads.
+        // Each caller waits for its batch, so the callers bound what the queue holds.
         self.taker.open(reading, Budget { weigh: |_| 0 }).map(|()| None)
     }
 
     fn read(&mut self, block: &mut Vec<T>, reading: &Reading<'_, T>) -> Result<Read, BoxError> {
-        let mut taken = Vec::new();
-        let read = if self.unread.is_empty() { self.taker.take(&mut taken, reading) } else { Read::Block };
-        self.unread.extend(taken);
-        if let Some((rows, commit)) = self.unread.pop_front() {
+        Ok(self.taker.take_one(reading).map_or_else(std::convert::identity, |(rows, commit)| {
             *block = rows;
             self.uncommitted.push_back(commit);
-        }
-        Ok(read)
+            Read::Block
+        }))
     }
 
     fn ack(&mut self, _: &Reading<'_, T>) -> Result<(), BoxError> {
         if let Some(commit) = self.uncommitted.pop_front() {
-            let _ = commit.send(());
+            commit.keep(());
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use crate::driver::readers::Supply;
 use crate::driver::threads::{Line, Reader};
 use crate::exchange::{Mailbox, Parcel, Route, Share};
 use crate::fault::{Fault, Flow, OpId};
+use crate::sync::lock;
 
 /// A block as a parcel.
 #[derive(Default)]
@@ -84,13 +85,14 @@ pub struct IntakeTask<B> {
 }
 
 impl<B: Block> IntakeTask<B> {
-    /// Emits this task's share of each partition's block.
+    /// Emits this task's share of each partition's block. Returns the number of records.
     #[inline(always)]
     pub fn run(
         &mut self,
         step: &Step<'_>,
         mut emit: impl FnMut(Result<&B::Row, BadRecord>, &[u8]) -> Flow,
-    ) -> Flow {
+    ) -> Flow<u64> {
+        let mut records = 0;
         for ((_, partition, _), block) in self.mailbox.collect(step) {
             step.partition.set(partition);
             let own = Share { rank: step.rank, tasks: step.context.tasks };
@@ -99,10 +101,11 @@ impl<B: Block> IntakeTask<B> {
                 #[inline(always)]
                 |record, near| emit(record, near),
             )?;
-            step.run.rows.fetch_add(rows as u64, Ordering::Relaxed);
+            records += rows as u64;
             self.mailbox.recycle(step, block);
         }
-        Ok(())
+        step.run.rows.fetch_add(records, Ordering::Relaxed);
+        Ok(records)
     }
 }
 
@@ -128,6 +131,7 @@ impl<S: Source> SourceReader<S> {
             line,
             budget: self.budget,
             schema: self.schema,
+            op: self.mailbox.place.op,
             tasks: self.mailbox.place.tasks,
             partitions: self.partitions,
             blocks: self.blocks,
@@ -137,6 +141,12 @@ impl<S: Source> SourceReader<S> {
 
     fn partition_name(&self) -> String {
         self.source.name().unwrap_or_else(|| self.partition.to_string())
+    }
+
+    fn note_lag(&self, line: &Line<'_>) {
+        if let Some(lag) = self.source.lag() {
+            lock(&line.run.gauges.lags).insert((self.mailbox.place.op, self.partition), lag);
+        }
     }
 
     /// Where the source stands, if a checkpoint is to know.
@@ -175,6 +185,7 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
     fn open(&mut self, line: &Line<'_>) -> Flow<Option<Pump<'a>>> {
         let pump = self.source.open(&self.reading(line)).map_err(Fault::new)?;
         self.positions(line).into_iter().for_each(|(marks, positions)| marks.add(0, positions));
+        self.note_lag(line);
         Ok(pump)
     }
 
@@ -182,6 +193,7 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         let (mailbox, partition) = (self.mailbox.clone(), self.partition);
         let mut block = mailbox.fresh(0);
         let read = self.source.read(&mut block.0, &self.reading(line)).map_err(Fault::new)?;
+        self.note_lag(line);
         self.blocks += u64::from(read == Read::Block);
         self.is_idle = read == Read::Idle;
         let supply = match read {
@@ -226,7 +238,7 @@ macro_rules! one_partition {
 }
 pub(crate) use one_partition;
 
-pub(super) const ANOTHER_SPOUT: &str = "the checkpoint has a position from another kind of spout";
+pub(crate) const ANOTHER_SPOUT: &str = "the checkpoint has a position from another kind of spout";
 
 /// [`Source::resume`] for a spout whose callers learn what is committed, or do without.
 macro_rules! needs_no_position {

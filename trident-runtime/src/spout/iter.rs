@@ -8,6 +8,7 @@ use super::queue::{Filler, Sender, Taker};
 use super::source::{Budget, Manner, Pump, Read, Reading, Records, Source};
 use crate::driver::control::Control;
 use crate::error::BoxError;
+use crate::wait::{How, blocking};
 
 /// What [`iter`] returns.
 #[derive(Clone, Debug)]
@@ -129,7 +130,7 @@ fn pump<I: Iterator>(rows: &mut I, sender: &Sender<I::Item>, budget: Budget<I::I
         // An iterator without an end, such as `repeat_with`, promises its items but may wait for each.
         let (at_hand, most) = rows.size_hint();
         if at_hand <= 1 || most.is_none() {
-            match rows.next().map(|row| sender.send(row)) {
+            match rows.next().map(|row| blocking(sender.send(How::Blocking, row))) {
                 Some(Ok(())) => continue,
                 _ => return,
             }

@@ -6,7 +6,7 @@ mod fixed;
 pub(crate) mod intake;
 mod iter;
 mod partitions;
-mod queue;
+pub(crate) mod queue;
 mod slice;
 pub mod source;
 mod user;

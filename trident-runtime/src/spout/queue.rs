@@ -1,13 +1,17 @@
-//! The bounded queue behind `Inbox`, `Feeder` and `iter`. Senders wait while it is full; the spout takes all
-//! that is there at once, so batches are large under load and small without.
+//! The bounded queue behind `Inbox`, `Feeder`, `Drpc` and `iter`. Senders wait while it is full; the spout takes
+//! all that is there at once, so batches are large under load and small without.
 
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
-use std::time::Duration;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use event_listener::Event;
 
 use super::source::{Budget, Read, Reading};
 use crate::driver::control::{Alarm, Control};
-use crate::error::{BoxError, Error, Result};
-use crate::sync::{lock, unpoisoned};
+use crate::error::{BoxError, Error, Result, Unanswered};
+use crate::sync::lock;
+use crate::wait::{Attempt, How, blocking, until};
 
 /// How long a sender waits for a topology to start reading. Without a limit, forgetting to start one hangs.
 const START_DEADLINE: Duration = Duration::from_secs(10);
@@ -26,19 +30,18 @@ struct Inner<T> {
     senders: usize,
     /// Whether the spout found nothing, and has not been woken since.
     spout_waits: bool,
-    senders_wait: bool,
 }
 
 struct Queue<T> {
     inner: Mutex<Inner<T>>,
-    /// Signalled when rows are taken or the phase changes.
-    changed: Condvar,
+    /// Notified when rows are taken or the phase changes.
+    changed: Event,
     filler: Filler,
 }
 
 /// Who sends the rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Filler {
+pub(crate) enum Filler {
     /// Any thread. A stop refuses new rows. The topology's own threads may not wait, since room may depend on them.
     Application,
     /// The spout's own pump. It may wait, is refused only once the run has failed, and ends by itself.
@@ -46,24 +49,33 @@ pub(super) enum Filler {
 }
 
 impl<T> Inner<T> {
-    fn wake_spout(&mut self) {
-        if let (true, Phase::Open { alarm, .. }) = (std::mem::take(&mut self.spout_waits), &self.phase) {
-            alarm.ring();
+    /// The alarm to ring once the lock is released: the spout would otherwise wake only to wait for that.
+    #[inline]
+    fn spout_to_wake(&mut self) -> Option<Alarm> {
+        match &self.phase {
+            Phase::Open { alarm, .. } if std::mem::take(&mut self.spout_waits) => Some(alarm.clone()),
+            _ => None,
         }
     }
 
-    fn refuse_own_thread(&self) -> Result<()> {
-        match &self.phase {
-            Phase::Open { control, .. } if control.employs_this_thread() => {
-                Err(Error::new("a topology cannot wait for its own input to be taken"))
-            }
-            _ => Ok(()),
-        }
+    #[inline]
+    fn has_room(&self) -> bool {
+        self.cost < Budget::<T>::BYTES
+    }
+
+    #[inline]
+    fn push(&mut self, row: T) {
+        self.cost += self.budget.cost(&row);
+        self.rows.push(row);
+    }
+
+    fn is_own_thread(&self) -> bool {
+        matches!(&self.phase, Phase::Open { control, .. } if control.employs_this_thread())
     }
 }
 
 /// The sending end. The spout ends when the last one is dropped.
-pub(super) struct Sender<T>(Arc<Queue<T>>);
+pub(crate) struct Sender<T>(Arc<Queue<T>>);
 
 impl<T> Sender<T> {
     pub fn new(filler: Filler) -> Self {
@@ -74,9 +86,8 @@ impl<T> Sender<T> {
             phase: Phase::NotStarted,
             senders: 1,
             spout_waits: false,
-            senders_wait: false,
         };
-        Self(Arc::new(Queue { inner: Mutex::new(inner), changed: Condvar::new(), filler }))
+        Self(Arc::new(Queue { inner: Mutex::new(inner), changed: Event::new(), filler }))
     }
 
     pub fn taker(&self) -> Taker<T> {
@@ -84,66 +95,67 @@ impl<T> Sender<T> {
         if matches!(inner.phase, Phase::Ended) {
             inner.phase = Phase::NotStarted;
         }
-        Taker { queue: self.0.clone(), is_open: false }
+        Taker { queue: self.0.clone(), is_open: false, taken: VecDeque::new() }
     }
 
-    /// Waits until `ready`, for as long as rows are accepted.
+    /// Waits, for as long as rows are accepted, until `is_ready`; then calls `add`.
     #[inline]
-    fn wait_until(&self, ready: impl Fn(&Inner<T>) -> bool) -> Result<MutexGuard<'_, Inner<T>>> {
-        let mut inner = lock(&self.0.inner);
-        loop {
+    async fn add(
+        &self,
+        how: How,
+        deadline: Option<Instant>,
+        is_ready: impl Fn(&Inner<T>) -> bool,
+        add: impl FnOnce(&mut Inner<T>),
+    ) -> Result<()> {
+        let (mut add, mut start_deadline) = (Some(add), None);
+        let added = until(how, &self.0.changed, || {
+            let inner = &mut *lock(&self.0.inner);
             let accepts = match &inner.phase {
                 Phase::NotStarted => true,
                 Phase::Open { control, .. } => self.0.filler == Filler::Pump || control.accepts_input(),
                 Phase::Ended => false,
             };
             if !accepts {
-                return Err(Error::new("the topology has stopped, and takes no more rows"));
+                return Attempt::Done(Err(Error::new(Unanswered::Stopped)));
             }
-            if ready(&inner) {
-                return Ok(inner);
+            if is_ready(inner) {
+                add.take().expect("it is done after this")(inner);
+                return Attempt::Done(Ok(inner.spout_to_wake()));
             }
-            if self.0.filler == Filler::Application {
-                inner.refuse_own_thread()?;
-            }
-            inner.senders_wait = true;
-            if !matches!(inner.phase, Phase::NotStarted) {
-                inner = unpoisoned(self.0.changed.wait(inner));
-                continue;
-            }
-            let not_started = |inner: &mut Inner<T>| matches!(inner.phase, Phase::NotStarted);
-            let (guard, waited) =
-                unpoisoned(self.0.changed.wait_timeout_while(inner, START_DEADLINE, not_started));
-            if waited.timed_out() {
-                return Err(Error::new(
-                    "no topology reads this spout: `spawn` it first, or `run` it on another thread",
-                ));
-            }
-            inner = guard;
-        }
-    }
-
-    /// Waits until a topology reads the queue, unless this thread is one of that topology's.
-    pub fn await_reader(&self) -> Result<()> {
-        self.wait_until(|inner| matches!(inner.phase, Phase::Open { .. }))?.refuse_own_thread()
+            let now = Instant::now();
+            let start = matches!(inner.phase, Phase::NotStarted)
+                .then(|| *start_deadline.get_or_insert(now + START_DEADLINE))
+                .map(|start| deadline.map_or(start, |deadline| deadline.min(start)));
+            Attempt::Done(Err(match start.or(deadline) {
+                _ if self.0.filler == Filler::Application && inner.is_own_thread() => {
+                    Error::new("a topology cannot wait for its own input to be taken")
+                }
+                Some(at) if at <= now && start.is_some() => Error::new(Unanswered::NotStarted),
+                Some(at) if at <= now => Error::new(Unanswered::TimedOut),
+                deadline => return Attempt::Wait(deadline),
+            }))
+        });
+        Ok(added.await?.iter().for_each(Alarm::ring))
     }
 
     #[inline]
-    pub fn send(&self, row: T) -> Result<()> {
-        let mut inner = self.wait_until(|inner| inner.cost < Budget::<T>::BYTES)?;
-        inner.cost += inner.budget.cost(&row);
-        inner.rows.push(row);
-        inner.wake_spout();
-        Ok(())
+    pub async fn send(&self, how: How, row: T) -> Result<()> {
+        self.add(how, None, Inner::has_room, |inner| inner.push(row)).await
+    }
+
+    /// The same for a row whose sender will wait for an answer, which takes a topology that is not its own.
+    pub async fn ask(&self, how: How, row: T, deadline: Option<Instant>) -> Result<()> {
+        let is_ready =
+            |it: &Inner<T>| matches!(it.phase, Phase::Open { .. }) && !it.is_own_thread() && it.has_room();
+        self.add(how, deadline, is_ready, |inner| inner.push(row)).await
     }
 
     /// Moves all of `rows` in, which together have this cost.
     pub fn send_all(&self, rows: &mut Vec<T>, cost: usize) -> Result<()> {
-        let mut inner = self.wait_until(|inner| inner.cost < Budget::<T>::BYTES)?;
-        inner.cost += cost;
-        inner.rows.append(rows);
-        inner.wake_spout();
-        Ok(())
+        blocking(self.add(How::Blocking, None, Inner::has_room, |inner| {
+            inner.cost += cost;
+            inner.rows.append(rows);
+        }))
     }
 }
 
@@ -158,14 +170,18 @@ impl<T> Drop for Sender<T> {
     fn drop(&mut self) {
         let mut inner = lock(&self.0.inner);
         inner.senders -= 1;
-        inner.wake_spout();
+        if inner.senders == 0 {
+            inner.spout_to_wake().iter().for_each(Alarm::ring);
+        }
     }
 }
 
 /// The spout's end. Dropping it fails the senders that wait, until another one opens.
-pub(super) struct Taker<T> {
+pub(crate) struct Taker<T> {
     queue: Arc<Queue<T>>,
     is_open: bool,
+    /// What `take_one` has yet to give.
+    taken: VecDeque<T>,
 }
 
 impl<T> Taker<T> {
@@ -178,46 +194,57 @@ impl<T> Taker<T> {
             Phase::Open { control: reading.line.run.control.clone(), alarm: reading.line.alarm.clone() };
         inner.budget = budget;
         self.is_open = true;
-        self.queue.changed.notify_all();
+        drop(inner);
+        self.queue.changed.notify(usize::MAX);
         Ok(())
     }
 
     /// Swaps everything into the empty `rows`, or else waits a while.
     pub fn take<Row>(&mut self, rows: &mut Vec<T>, reading: &Reading<'_, Row>) -> Read {
         let mut inner = lock(&self.queue.inner);
-        if !inner.rows.is_empty() {
-            std::mem::swap(rows, &mut inner.rows);
-            inner.cost = 0;
-            if std::mem::take(&mut inner.senders_wait) {
-                self.queue.changed.notify_all();
+        if inner.rows.is_empty() {
+            let is_closed =
+                self.queue.filler == Filler::Application && !reading.line.run.control.accepts_input();
+            if inner.senders == 0 || is_closed {
+                return Read::End;
             }
-            return Read::Block;
+            inner.spout_waits = true;
+            drop(inner);
+            reading.sleep(Duration::MAX);
+            inner = lock(&self.queue.inner);
         }
-        if inner.senders == 0
-            || (self.queue.filler == Filler::Application && !reading.line.run.control.accepts_input())
-        {
-            return Read::End;
-        }
-        inner.spout_waits = true;
+        std::mem::swap(rows, &mut inner.rows);
+        inner.cost = 0;
         drop(inner);
-        reading.sleep(Duration::MAX);
-        Read::Idle
+        if rows.is_empty() {
+            return Read::Idle;
+        }
+        self.queue.changed.notify(usize::MAX);
+        Read::Block
+    }
+
+    /// The same for a spout that makes a batch of each item. `Err` is what its `read` is to say.
+    pub fn take_one<Row>(&mut self, reading: &Reading<'_, Row>) -> Result<T, Read> {
+        let mut more = Vec::new();
+        let read = if self.taken.is_empty() { self.take(&mut more, reading) } else { Read::Block };
+        self.taken.extend(more);
+        self.taken.pop_front().ok_or(read)
     }
 }
 
 impl<T> Drop for Taker<T> {
     fn drop(&mut self) {
         let mut inner = lock(&self.queue.inner);
+        // After a failure there may be rows left. They are dropped outside the lock: that is user code.
+        let mut left = Vec::new();
         if self.is_open {
-            // After a failure there may be rows left. They are dropped outside the lock: that is user code.
-            let left = std::mem::take(&mut inner.rows);
-            (inner.phase, inner.cost) = (Phase::Ended, 0);
-            self.queue.changed.notify_all();
-            drop(inner);
-            drop(left);
-        } else if matches!(inner.phase, Phase::NotStarted) {
-            inner.phase = Phase::Ended;
-            self.queue.changed.notify_all();
+            (left, inner.cost) = (std::mem::take(&mut inner.rows), 0);
         }
+        if self.is_open || matches!(inner.phase, Phase::NotStarted) {
+            inner.phase = Phase::Ended;
+        }
+        drop(inner);
+        self.queue.changed.notify(usize::MAX);
+        drop(left);
     }
 }

@@ -48,7 +48,9 @@ use crossbeam_channel::{Receiver, TryRecvError, select_biased};
 use crate::driver::threads::Line;
 use crate::error::BoxError;
 pub use crate::exchange::Share;
+use crate::fault::OpId;
 use crate::field::Fits;
+use crate::sync::lock;
 
 /// Anything that can stand after `spout name(…) =`. `Schema` is the declared row type, for spouts that parse.
 #[diagnostic::on_unimplemented(
@@ -316,6 +318,7 @@ pub struct Reading<'a, Row: ?Sized> {
     pub(crate) line: &'a Line<'a>,
     pub(crate) budget: Budget<Row>,
     pub(crate) schema: &'static Schema,
+    pub(crate) op: OpId,
     pub(crate) tasks: usize,
     pub(crate) partitions: usize,
     /// How many blocks the source has given.
@@ -339,6 +342,12 @@ impl<Row: ?Sized> Reading<'_, Row> {
     /// Whether the topology has a checkpoint.
     pub fn has_checkpoint(&self) -> bool {
         self.line.run.ledger.is_some()
+    }
+
+    /// Says, in [`Source::check`], that the topology reads `resource`, so that no sink of it can
+    /// [claim](crate::SinkContext::claim_output) that.
+    pub fn note_input(&self, resource: String) {
+        lock(&self.line.run.control.resources).insert(resource);
     }
 
     /// The fields that the spout was declared with.
@@ -382,7 +391,7 @@ impl<Row: ?Sized> Reading<'_, Row> {
     ///
     /// Any other error, or the last transient one.
     pub fn retrying<T>(&self, call: impl FnMut() -> Result<T, BoxError>) -> Result<T, BoxError> {
-        self.line.run.retrying(call)
+        self.line.run.retrying_in(self.op, call)
     }
 }
 

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use super::Key;
 use super::committed::Contents;
+use crate::error::BoxError;
+use crate::query::Table;
 use crate::sync::{lock, unpoisoned};
 
 /// A map from keys to values that `persistent_aggregate` or `scan` writes. `K` is the owned form of the
@@ -88,6 +90,14 @@ impl<K: 'static, V: 'static> State<K, V> {
         &self.0.name
     }
 
+    pub(crate) fn id(&self) -> StateId {
+        StateId(Arc::as_ptr(&self.0).addr())
+    }
+
+    pub(crate) fn entries(&self) -> Vec<(K, V)> {
+        self.read(|contents| contents.values()).unwrap_or_default()
+    }
+
     pub(super) fn fill(&self, contents: Box<dyn Contents<K, V>>) {
         *unpoisoned(self.0.contents.write()) = Some(contents);
     }
@@ -117,7 +127,22 @@ impl<K: 'static, V: 'static> State<K, V> {
     where
         K: Hash + Eq,
     {
-        self.read(|contents| contents.values()).unwrap_or_default().into_iter().collect()
+        self.entries().into_iter().collect()
+    }
+}
+
+/// Tells whether two handles are of one state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct StateId(usize);
+
+/// All keys are read from one commit.
+#[diagnostic::do_not_recommend]
+impl<K: 'static, V: Send + 'static> Table<K> for State<K, V> {
+    type Value = V;
+
+    fn multi_get(&mut self, keys: &[K]) -> Result<Vec<Option<V>>, BoxError> {
+        let values = self.read(|contents| keys.iter().map(|key| contents.get(key)).collect());
+        Ok(values.unwrap_or_else(|| keys.iter().map(|_| None).collect()))
     }
 }
 

@@ -13,7 +13,7 @@ mod ttl;
 mod working;
 mod writer;
 
-pub use handle::{IntoState, State};
+pub use handle::{IntoState, State, StateId};
 pub use key::Key;
 pub(crate) use working::Working;
 pub(crate) use writer::{Codec, Writer};

@@ -131,6 +131,7 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         table.sort(&mut changes.removed);
         changes.removed.iter().for_each(|&bucket| remove(table, bucket as Bucket, &mut self.gone));
         self.settled = table.len();
+        step.note_entries(table.len());
         if wanted {
             lock(&self.handover).pending.push_back((step.context.batch, changes));
         }

@@ -77,6 +77,7 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, 
             self.starts = starts
                 .map(|(table, handover)| Some(Working::new(table, handover.clone(), new_ttl())))
                 .collect();
+            hooks.writes_state = Some(self.state.id());
             let is_stored = self.is_stored;
             hooks.publishers.push(Box::new(move |batch| publish(&claim, &handovers, is_stored, batch)));
             Ok(())
@@ -90,6 +91,7 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, 
     pub fn open(&mut self, step: &Step<'_>) -> Working<K, Acc> {
         let mut working = self.starts[step.context.task].take().expect("each task opens once");
         working.count_all_as_written(step.now);
+        step.note_entries(working.entries.table.len());
         working
     }
 

@@ -81,6 +81,7 @@ impl<T, R: Kind> EventTime<T, R> {
         step: &Step<'_>,
         mut emit: impl FnMut(<Timed<T, R> as Kind>::View<'_>, bool, &[u8]) -> Flow,
     ) -> Flow {
+        step.run.stage_gauge(step.stage).watermark.fetch_max(self.timeline.passed(step), Ordering::Relaxed);
         let (horizon, delay) = (self.horizon(step), self.lateness.max_delay);
         self.mailbox.take_each(
             step,

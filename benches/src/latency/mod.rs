@@ -1,0 +1,3 @@
+//! How long one row, or one call, takes.
+
+pub const WORKLOADS: &[(&str, crate::Workload)] = &[];

@@ -1,0 +1,85 @@
+//! Does one job: one task's turn at one batch, on whichever thread has claimed it.
+
+use std::cell::{Cell, RefCell};
+use std::fs::File;
+use std::io::Write;
+use std::sync::Mutex;
+
+use super::control::Run;
+use super::graph::Place;
+use super::part::{Publisher, Step, Task};
+use super::schedule::Job;
+use crate::context::Context;
+use crate::fault::{Flow, contain};
+use crate::query::Calls;
+use crate::sync::lock;
+
+/// It is short, since Linux keeps only 15 bytes of a thread's name.
+pub(super) const THREAD_PREFIX: &str = "tri:";
+
+pub(crate) struct Jobs<'r, 'a> {
+    pub places: Vec<Place>,
+    /// Never contended: the schedule gives a task one job at a time.
+    pub tasks: Vec<Vec<Mutex<&'r mut (dyn Task + 'a)>>>,
+    /// Empty under a checkpoint, whose thread has them.
+    pub publishers: Mutex<Vec<Publisher<'a>>>,
+    /// If the batches are DRPC calls.
+    pub calls: Option<&'r dyn Calls>,
+    pub run: &'r Run,
+}
+
+impl Jobs<'_, '_> {
+    pub fn is_last(&self, job: Job) -> bool {
+        job.stage + 1 == self.places.len()
+    }
+
+    pub fn is_quick(&self, job: Job) -> bool {
+        self.run.stage_gauge(job.stage).is_quick()
+    }
+
+    pub fn perform(&self, job: Job) -> Flow {
+        let Some(calls) = self.calls else { return self.run_task(job) };
+        // A call that has failed, or whose caller has gone, passes the stages that are left without a stop.
+        match calls.is_awaited(job.batch).then(|| self.run_task(job)) {
+            Some(Err(fault)) => {
+                calls.finish(job.batch, Err(self.run.failure(fault, None)));
+                contain(|| Ok(lock(&self.tasks[job.stage][job.task]).reset()))?;
+            }
+            _ if self.is_last(job) => calls.finish(job.batch, Ok(())),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn run_task(&self, job: Job) -> Flow {
+        let Job { batch, stage, rank, task, active, ending, now } = job;
+        let context = Context::new(task, self.places[stage].tasks, batch);
+        let step = Step { context, stage, rank, active, ending, now, partition: Cell::new(0), run: self.run };
+        let work = || {
+            lock(&self.tasks[stage][task]).run(&step)?;
+            Ok(if self.is_last(job) {
+                lock(&self.publishers).iter_mut().for_each(|publish| publish(batch));
+            })
+        };
+        let result = self.run.running().time(self.run.first_stage + stage, task, || contain(work));
+        result.map_err(|fault| fault.within(self.places[stage].op))
+    }
+
+    /// Has `top`, `perf` and debuggers show this worker under the name of the stage that it is about to run. For a
+    /// quick job that would take longer than the job. Only Linux lets a thread be renamed without `unsafe`.
+    pub fn name_thread(&self, job: Job) {
+        thread_local! {
+            static NAME: RefCell<(Option<File>, usize)> =
+                RefCell::new((File::options().write(true).open("/proc/thread-self/comm").ok(), usize::MAX));
+        }
+        if cfg!(target_os = "linux") && !self.is_quick(job) {
+            let stage = self.run.first_stage + job.stage;
+            NAME.with_borrow_mut(|(file, named)| {
+                if let Some(file) = file.as_mut().filter(|_| std::mem::replace(named, stage) != stage) {
+                    let name = format!("{THREAD_PREFIX}{}", self.run.running().outline.stages[stage].name);
+                    let _ = file.write(&name.as_bytes()[..name.floor_char_boundary(15)]);
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! A dashboard for a topology, and DRPC over HTTP.
