@@ -7,6 +7,8 @@
 //! | --- | --- |
 //! | `jiff`, `chrono` | That crate's types as the time of `event_time`. |
 
+#[cfg(feature = "cluster")]
+pub use trident_cluster::*;
 pub use trident_io::*;
 pub use trident_runtime::{
     Aggregator, Batches, Bolt, BoxError, Collect, Combiner, Context, Count, CountDistinct, Drpc, Emitter,
@@ -28,6 +30,8 @@ pub mod prelude {
         Records, Reducer, Report, Resume, Retry, Rows, Sink, SinkContext, Spout, SpoutOf, State, Stopper,
         Sum, Table, Topology, Transient, iter, partitions, per_task, stream, stream_sink, trident, words,
     };
+    #[cfg(feature = "cluster")]
+    pub use trident_cluster::*;
     pub use trident_io::*;
 }
 

@@ -9,6 +9,7 @@ mod harness;
 mod toolkit;
 
 mod checkpoint;
+mod cluster;
 mod files;
 mod join;
 #[cfg(feature = "kafka")]
@@ -55,6 +56,7 @@ fn main() -> Result<()> {
     let groups = [
         WORKLOADS,
         checkpoint::WORKLOADS,
+        cluster::WORKLOADS,
         files::WORKLOADS,
         latency::WORKLOADS,
         sql::WORKLOADS,

@@ -8,6 +8,8 @@ mod aggregate;
 mod asynchronous;
 pub mod checkpoint;
 mod checks;
+#[cfg(feature = "cluster")]
+pub mod cluster;
 mod context;
 mod driver;
 mod emitter;

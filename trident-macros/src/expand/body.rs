@@ -58,6 +58,12 @@ impl Closure {
         }
     }
 
+    /// Whether the body is `todo!()` or the like, which leaves its type open.
+    pub(super) fn only_panics(&self) -> bool {
+        matches!(&self.statements()[..], [name, bang, _] if is_punct(bang, '!')
+            && ["panic", "todo", "unimplemented", "unreachable"].iter().any(|known| is_word(name, known)))
+    }
+
     /// The body, without the braces of a block.
     pub(super) fn statements(&self) -> Vec<TokenTree> {
         match self.tokens() {

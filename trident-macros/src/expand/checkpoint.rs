@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 
 use super::names::{self, code};
 use super::Printer;
-use crate::pipeline::{Kind, NodeId, Use};
+use crate::pipeline::{Aggregator, Kind, NodeId, Use};
 use crate::plan::Shape;
 use crate::suggest::name_of;
 
@@ -35,12 +35,22 @@ impl Printer<'_> {
             code!(&[#(#names),*])
         };
         let edges = &self.plan.edges[node];
-        let (by, rows) = match &self.pipeline.nodes[node].kind {
-            Kind::Select { by, .. } => (&by[..], vec![whole_rows(&edges[0])]),
-            Kind::Join(_) => (&[][..], vec![whole_rows(&edges[0]), whole_rows(&edges[1])]),
-            _ => (&[][..], Vec::new()),
+        let results = |all: &[Aggregator]| {
+            let names =
+                all.iter().flat_map(|it| it.outputs.fields()).map(|&id| name_of(&self.pipeline.fields[id]));
+            code!(&[#(#names),*])
         };
-        let (named_by, keys, by) = (kept.named_by, names_of(kept.keys), names_of(by));
+        let (by, rows) = match &self.pipeline.nodes[node].kind {
+            Kind::Select { by, .. } => (names_of(by), vec![whole_rows(&edges[0])]),
+            Kind::Join(_) => (code!(&[]), vec![whole_rows(&edges[0]), whole_rows(&edges[1])]),
+            // Only their names tell two results of one type apart. A state with one result has a name of its own.
+            Kind::Aggregate { aggregators, .. } => (results(aggregators), Vec::new()),
+            Kind::Persistent { aggregators, .. } if aggregators.len() > 1 => {
+                (results(aggregators), Vec::new())
+            }
+            _ => (code!(&[]), Vec::new()),
+        };
+        let (named_by, keys) = (kept.named_by, names_of(kept.keys));
         Some(
             code!(&__trident::Keeping { named_by: &[#(#named_by),*], keys: #keys, by: #by, rows: &[#(#rows),*] }),
         )

@@ -103,6 +103,7 @@ impl Closure {
             None if is_fallible && role != Role::Makes && self.ends_in("Err") => {
                 Some(code!(at => __trident::Result<(), _>))
             }
+            None if !is_fallible && role == Role::Acts && self.only_panics() => Some(code!(at => ())),
             None => None,
         }
     }

@@ -41,6 +41,16 @@ use crate::error::BoxError;
 /// # Ok::<(), trident::Error>(())
 /// ```
 pub trait Sink<Row>: Send {
+    /// Whether each process of a cluster writes the rows of its own tasks. If not, all rows go to process 0, and
+    /// the sink is opened only there.
+    ///
+    /// Under a checkpoint each process's sink has a [name](SinkCheckpoint::name) of its own. When there are fewer
+    /// processes than before, one sink finishes the others' work at the start: it is resumed, opened, written and
+    /// closed under each of their names, and then resumed and opened under its own.
+    fn is_distributed(&self) -> bool {
+        false
+    }
+
     /// Called once under a checkpoint, before `open` and before anything is stored. It must change nothing.
     /// A sink that stores each batch's id together with its rows reports the last id here, and is then
     /// exactly-once; see [`Resume`].

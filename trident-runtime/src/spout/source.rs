@@ -129,6 +129,9 @@ pub struct Manner {
     pub replicated: bool,
     /// Its batches are the user's, so it is never paused to keep in step with other partitions' time.
     pub chooses_batches: bool,
+    /// Any process of a cluster can read it, so a spout's partitions are shared among them. Each is checked,
+    /// resumed and opened only where it is read. Other sources run in process 0.
+    pub distributed: bool,
     /// As a lookup's table, its backlog is loaded once it has been idle for this long.
     pub backlog_pause: Duration,
 }

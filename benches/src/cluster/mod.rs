@@ -1,0 +1,3 @@
+//! Several processes, beside the same job written directly on timely.
+
+pub const WORKLOADS: &[(&str, crate::Workload)] = &[];

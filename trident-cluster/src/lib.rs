@@ -1,0 +1,1 @@
+//! The network of a cluster, on timely dataflow.
