@@ -7,27 +7,22 @@ use anyhow::{Context, Result, ensure};
 use trident::checkpoint::Transaction;
 use trident::prelude::*;
 
+use super::word_count::Counts;
 use crate::harness::{Contender, Engine, Measurement, Options, race};
 
 const KEYS: usize = 10_000_000;
 const SNAPSHOT: &str = "a snapshot would shorten the log";
 
 /// Counts `rows` visits of `keys` users, who take turns.
-fn count(
-    store: Box<dyn Store>,
-    rows: usize,
-    keys: usize,
-    workers: usize,
-) -> trident::Result<State<String, u64>> {
-    let visits = State::new("visits");
+pub fn count(store: Box<dyn Store>, rows: usize, keys: usize, workers: usize, visits: &Counts) -> Result<()> {
     trident! {
         checkpoint store;
         spout rows(n: usize) = iter(0..rows).resumable();
-        rows.map(user = |n| format!("user-{}", n % keys)).group_by(user).persistent_aggregate(&visits, n = Count());
+        rows.map(user = |n| format!("user-{}", n % keys)).group_by(user).persistent_aggregate(visits, n = Count());
     }
     .parallelism(workers)
     .run()?;
-    Ok(visits)
+    Ok(())
 }
 
 /// Ends the run in place of storing its second snapshot. The first has every key, so the log is then at its longest.
@@ -68,7 +63,8 @@ fn recover(
     let program = move |path, workers| {
         let start = Instant::now();
         let store = Box::new(Sqlite::open(path).expect("the store opens"));
-        let visits = count(store, rows, keys, workers).expect("the topology recovers");
+        let visits = State::new("visits");
+        count(store, rows, keys, workers, &visits).expect("the topology recovers");
         println!("{keys} keys, {note} ({megabytes:.0} MB): recovered in {:.2?}", start.elapsed());
         assert_eq!((visits.len(), visits.get("user-0")), (keys, Some(rows.div_ceil(keys) as u64)));
         // The state is dropped after the timed part.
@@ -80,11 +76,13 @@ fn recover(
 pub fn measure(options: &Options) -> Result<Vec<Measurement>> {
     let (keys, workers, folder) = (options.scaled(KEYS), options.workers.get(), tempfile::tempdir()?);
     let path: &Path = Box::leak(folder.path().join("state.db").into_boxed_path());
-    count(Box::new(Sqlite::open(path)?), keys, keys, workers)?;
+    count(Box::new(Sqlite::open(path)?), keys, keys, workers, &State::new("visits"))?;
     let mut measured = recover(options, path, keys, "each written once")?;
 
     let store = UntilSnapshot { store: Sqlite::open(path)?, has_one: false };
-    let end = count(Box::new(store), usize::MAX, keys, workers).err().context("the input has no end")?;
+    let end = count(Box::new(store), usize::MAX, keys, workers, &State::new("visits"))
+        .err()
+        .context("the input has no end")?;
     ensure!(end.to_string().contains(SNAPSHOT), end);
     measured.extend(recover(options, path, keys, "longest log")?);
     Ok(measured)

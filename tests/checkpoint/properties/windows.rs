@@ -19,12 +19,32 @@ fn texts<'v>(values: impl IntoIterator<Item = &'v u32>) -> Vec<String> {
     values.into_iter().map(u32::to_string).collect()
 }
 
+/// `digest` as an aggregator of one's own.
+struct Digest;
+
+impl Aggregator<u32> for Digest {
+    type State = u64;
+    type Output = u64;
+
+    fn init(&self) -> u64 {
+        0
+    }
+    fn aggregate(&self, state: &mut u64, value: u32) -> Result<(), BoxError> {
+        *state = digest(*state, value);
+        Ok(())
+    }
+    fn complete(&self, state: u64, out: &mut Emitter<u64>) -> Result<(), BoxError> {
+        out.emit(state);
+        Ok(())
+    }
+}
+
 /// In the order of the chains of `in_scope`.
 const MODELS: [(&str, Model); 8] = [
     ("commutative", |all| vec![format!("{} {}", all.len(), all.iter().sum::<u32>())]),
     ("ordered", |all| vec![format!("{} {}", all[0], all[all.len() - 1])]),
     ("growing", |all| vec![format!("{all:?} {}", BTreeSet::from_iter(all.iter().map(|v| v % 3)).len())]),
-    ("fold", |all| vec![all.iter().copied().fold(0, digest).to_string()]),
+    ("fold", |all| vec![format!("{0} {0}", all.iter().copied().fold(0, digest))]),
     ("sort_by", |all| texts(sorted(all).into_iter().rev())),
     ("sort_by and take", |all| texts(sorted(all).into_iter().take(2))),
     ("distinct", |all| {
@@ -49,8 +69,8 @@ macro_rules! in_scope {
                 .with(text = |first, last| format!("{first} {last}")).project(key, text).sink($outputs[1].clone());
             scoped.aggregate(all = Collect(v), n = CountDistinct(third))
                 .with(text = |all, n| format!("{all:?} {n}")).project(key, text).sink($outputs[2].clone());
-            scoped.aggregate(folded = fold(0, |acc, v| digest(acc, v)))
-                .with(text = |folded| folded.to_string()).project(key, text).sink($outputs[3].clone());
+            scoped.aggregate(folded = fold(0, |acc, v| digest(acc, v)), own = Digest(v))
+                .with(text = |folded, own| format!("{folded} {own}")).project(key, text).sink($outputs[3].clone());
             scoped.sort_by(desc(v)).with(text = |v| v.to_string()).project(key, text).sink($outputs[4].clone());
             scoped.sort_by(v).take(2).with(text = |v| v.to_string()).project(key, text).sink($outputs[5].clone());
             scoped.distinct(third).with(text = |v| v.to_string()).project(key, text).sink($outputs[6].clone());

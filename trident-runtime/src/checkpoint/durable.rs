@@ -26,7 +26,7 @@ pub struct Keeping {
     /// The operations that may name it: itself, then its windows or its `whole_input`.
     pub named_by: &'static [OpId],
     pub keys: &'static [&'static str],
-    /// The fields that a selection compares.
+    /// The fields that a selection compares, or that aggregators make.
     pub by: &'static [&'static str],
     /// The fields of each kind of whole row that it keeps.
     pub rows: &'static [&'static [&'static str]],
@@ -36,7 +36,7 @@ impl Keeping {
     pub(crate) fn signature<K: StoredKind>(&self, operation: &str) -> Signature {
         let key = if self.keys.is_empty() { "none".to_owned() } else { fields::<K>(self.keys).join(", ") };
         let signature = Signature::default().with("operation", operation).with("key", key);
-        if self.by.is_empty() { signature } else { signature.with("compared fields", self.by.join(", ")) }
+        if self.by.is_empty() { signature } else { signature.with("list of fields", self.by.join(", ")) }
     }
 }
 
@@ -139,6 +139,11 @@ pub trait Durable: Part {
 
     /// How many entries the task holds.
     fn count(task: &Self::Task) -> usize;
+
+    /// How many tables `count` has to go through.
+    fn tables(_task: &Self::Task) -> usize {
+        1
+    }
 }
 
 #[cold]
@@ -146,12 +151,17 @@ pub(crate) fn unknown_record() -> Fault {
     Fault::new("a record is of an unknown kind")
 }
 
+const WORK_OF_A_BATCH: usize = 1024;
+
 struct Logged<Head: Durable, Rest, Body> {
     task: Assembled<(Head::Task, Rest), Body>,
     log: Arc<Log>,
     op: OpId,
     /// The size of its last entry, which the next is likely to have too.
     last_size: usize,
+    count: u64,
+    /// The work done since it was counted, in bytes. Counting very many open windows waits until that pays for it.
+    work: usize,
 }
 
 impl<Head: Durable, Rest: TaskPart, Body> Task for Logged<Head, Rest, Body>
@@ -175,7 +185,11 @@ where
             self.last_size = out.0.len();
         }
         if is_snapshot || out.0.len() > empty {
-            self.log.add(Entry::seal(out, batch, step.context.task), Head::count(head) as u64);
+            self.work += out.0.len() + WORK_OF_A_BATCH;
+            if is_snapshot || self.work >= Head::tables(head) {
+                (self.count, self.work) = (Head::count(head) as u64, 0);
+            }
+            self.log.add(Entry::seal(out, batch, step.context.task), self.count);
         }
         Ok(())
     }
@@ -210,8 +224,15 @@ impl<'a> Graph<'a> {
                 None => restored.insert(restore(&mut head, keeping, ledger, step)?),
             };
             let parts = (heads.pop_front().expect("each task has a head"), rest.open(step)?);
-            let task = Assembled { parts, body };
-            Ok(Box::new(Logged::<Head, _, _> { task, log: log.clone(), op: place.op, last_size: 0 }))
+            let (count, task) = (Head::count(&parts.0) as u64, Assembled { parts, body });
+            Ok(Box::new(Logged::<Head, _, _> {
+                task,
+                log: log.clone(),
+                op: place.op,
+                last_size: 0,
+                count,
+                work: 0,
+            }))
         });
     }
 }

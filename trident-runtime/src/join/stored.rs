@@ -185,6 +185,10 @@ where
         }
     }
 
+    fn tables(task: &Self) -> usize {
+        if let Kept::Windows(windows) = &task.kept { windows.open.len() } else { 1 }
+    }
+
     fn count(task: &Self) -> usize {
         match &task.kept {
             Kept::Nothing => 0,

@@ -10,7 +10,7 @@ use crate::driver::part::Step;
 use crate::fault::{Fault, Flow};
 use crate::field::KeyKind;
 use crate::sync::lock;
-use crate::table::{Bucket, StoredKey};
+use crate::table::{Bucket, KeyedRows, StoredKey, Table};
 use crate::time::Nanos;
 
 /// A key and its accumulator.
@@ -21,6 +21,44 @@ const GROW: u8 = 1;
 const REMOVE: u8 = 2;
 /// The clock when the keys that follow in this entry were last written. Only a state with a `ttl` has it.
 const WRITTEN_AT: u8 = 3;
+
+/// How many records a task gets at a time.
+const BLOCK: usize = 256;
+
+enum Change<Acc> {
+    Put(Acc),
+    Grow(Acc),
+    Remove,
+}
+
+/// Records on their way into one task's table. One by one, each would wait for its bucket to come from memory.
+struct Block<K: KeyKind, Acc> {
+    keys: KeyedRows<K, ()>,
+    changes: Vec<Change<Acc>>,
+    grow: fn(&mut Acc, Acc),
+}
+
+impl<K: KeyKind, Acc> Block<K, Acc> {
+    fn new(grow: fn(&mut Acc, Acc)) -> Self {
+        Self { keys: KeyedRows::default(), changes: Vec::new(), grow }
+    }
+
+    fn apply(&mut self, table: &mut Table<K, Acc>) -> Flow {
+        // This fetches all the buckets at once. Its answers are not used, since a change may outdate later ones.
+        std::hint::black_box(table.find_all(&self.keys).last());
+        for (row, change) in self.changes.drain(..).enumerate() {
+            let key = self.keys.key(row).probe();
+            match (change, table.find(key)) {
+                (Change::Put(acc), Some(bucket)) => *table.value_mut(bucket) = acc,
+                (Change::Put(acc), None) => drop(table.insert(key, acc)),
+                (Change::Grow(more), Some(bucket)) => (self.grow)(table.value_mut(bucket), more),
+                (Change::Grow(_), None) => return Err(unknown_record()),
+                (Change::Remove, bucket) => drop(bucket.map(|bucket| table.remove(bucket))),
+            }
+        }
+        Ok(self.keys.clear())
+    }
+}
 
 impl<K: KeyKind + StoredKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, V> {
     pub fn name(&self) -> &str {
@@ -52,6 +90,7 @@ impl<K: KeyKind + StoredKind, Acc: Clone + Send + Sync + 'static, V: 'static> Wr
         working: impl Fn(&mut T) -> &mut Working<K, Acc>,
         read: impl Fn(&mut Decoder<'_>) -> Flow<Acc>,
     ) -> Flow {
+        let mut blocks: Vec<Block<K, Acc>> = to.tasks.iter().map(|_| Block::new(self.codec.apply)).collect();
         let mut written = to.step.now;
         while !input.is_empty() {
             let record = u8::read(input)?;
@@ -61,20 +100,26 @@ impl<K: KeyKind + StoredKind, Acc: Clone + Send + Sync + 'static, V: 'static> Wr
             }
             let owned = K::read(input)?;
             let key = K::probe(K::lend(&owned), &[]);
-            let Working { entries, ttl, .. } = working(&mut to.tasks[to.owner::<K>(key)]);
-            let table = &mut entries.table;
-            match (record, table.find(key)) {
-                (PUT, Some(bucket)) => *table.value_mut(bucket) = read(input)?,
-                (GROW, Some(bucket)) => (self.codec.apply)(table.value_mut(bucket), read(input)?),
-                (PUT, None) => drop(table.insert(key, read(input)?)),
-                (REMOVE, bucket) => drop(bucket.map(|bucket| table.remove(bucket))),
+            let task = to.owner::<K>(key);
+            let (Working { entries, ttl, .. }, block) = (working(&mut to.tasks[task]), &mut blocks[task]);
+            block.keys.push(key, ());
+            block.changes.push(match record {
+                PUT => Change::Put(read(input)?),
+                GROW => Change::Grow(read(input)?),
+                REMOVE => Change::Remove,
                 _ => return Err(unknown_record()),
-            }
+            });
             if let Some(ttl) = ttl.as_mut().filter(|_| record != REMOVE) {
                 ttl.write(key, || owned.clone(), written);
             }
+            if block.changes.len() == BLOCK {
+                block.apply(&mut entries.table)?;
+            }
         }
-        Ok(())
+        to.tasks
+            .iter_mut()
+            .zip(blocks)
+            .try_for_each(|(task, mut rest)| rest.apply(&mut working(task).entries.table))
     }
 
     /// Has handles show what was restored, unless the start is refused after all.
