@@ -229,7 +229,7 @@ impl Ledger {
         let bytes = manifest.write();
         let change =
             Transaction { version: manifest.version, manifest: &bytes, clear: &clear, append: &append };
-        run.retrying(|| store.commit(&change)).map_err(Fault::new)?;
+        run.retrying_in(self.op, || store.commit(&change)).map_err(Fault::new)?;
 
         for (log, taken) in logs.iter().zip(taken) {
             if let Some(undelivered) = to_deliver.get_mut(&log.name) {

@@ -63,7 +63,9 @@ impl<S> SharedSink<S> {
     ) -> Flow<T> {
         let checkpoint = self.checkpoint.as_ref();
         let context = SinkContext { batch, fields: self.fields, control: &run.control, checkpoint };
-        within(self.op, || run.retrying(|| call(&mut lock(&self.sink), &context)).map_err(Fault::new))
+        within(self.op, || {
+            run.retrying_in(self.op, || call(&mut lock(&self.sink), &context)).map_err(Fault::new)
+        })
     }
 
     fn name(&self) -> &str {
