@@ -1,0 +1,258 @@
+//! A table of SQLite, for a sink or a lookup.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OptionalExtension, Statement};
+
+use super::link::Link;
+use crate::sql::Result;
+use crate::sql::backend::{Backend, Description, OnRow, list, names, no_unique_index, on_conflict, quote};
+use crate::sql::claims::CLAIMS;
+use crate::sql::columns::{Column, Kind, Misfit, choices};
+use crate::sql::values::{Unpacker, Value};
+
+const TABLES: &str =
+    "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'";
+
+/// The one `INTEGER PRIMARY KEY` of a table with row ids numbers itself; any other key has an index.
+const COLUMNS: &str = "
+    SELECT name, type, `notnull` AND NOT (pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list($1) WHERE origin = 'pk')),
+           dflt_value IS NOT NULL, hidden > 1
+    FROM pragma_table_xinfo($1) WHERE hidden <> 1";
+
+#[derive(Debug)]
+pub(super) struct SqliteTable {
+    link: Link,
+    name: String,
+    columns: Vec<Column>,
+    insert: String,
+}
+
+impl SqliteTable {
+    pub fn new(path: &Path, name: String) -> Self {
+        Self { link: Link::new(path.to_owned()), name, columns: Vec::new(), insert: String::new() }
+    }
+
+    fn execute(&mut self, sql: &str) -> Result<()> {
+        self.query(sql, &[], &mut |_| Ok(()))
+    }
+}
+
+/// By the rules of "Datatypes In SQLite", section 3.1, in their order.
+fn kind_of(declared: &str) -> Kind {
+    let declared = declared.to_ascii_uppercase();
+    let rules = [
+        ("INT", Kind::Int8),
+        ("CHAR", Kind::Text),
+        ("CLOB", Kind::Text),
+        ("TEXT", Kind::Text),
+        ("BLOB", Kind::Bytes),
+        ("REAL", Kind::Real),
+        ("FLOA", Kind::Real),
+        ("DOUB", Kind::Real),
+        ("JSON", Kind::Json),
+    ];
+    rules.into_iter().find(|(part, _)| declared.contains(part)).map_or(Kind::Any, |(_, kind)| kind)
+}
+
+fn columns_of(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Column>> {
+    let mut query = connection.prepare(COLUMNS)?;
+    let columns = query.query_map([table], |row| {
+        let (declared, is_not_null, has_default): (String, bool, bool) =
+            (row.get(1)?, row.get(2)?, row.get(3)?);
+        let (name, kind, is_generated) = (row.get(0)?, kind_of(&declared), row.get::<_, bool>(4)?);
+        let is_required = is_not_null && !has_default && !is_generated;
+        Ok(Column { name, declared, kind, takes_null: !is_not_null, is_required, is_generated })
+    })?;
+    columns.collect()
+}
+
+/// `value` is one that [`Column::fit`] has returned.
+#[inline]
+fn bind(statement: &mut Statement<'_>, place: usize, value: Value<'_>) -> rusqlite::Result<()> {
+    let value = match value {
+        Value::Null => ValueRef::Null,
+        Value::Int(n) => ValueRef::Integer(n as i64),
+        Value::Float(x) => ValueRef::Real(x),
+        Value::Text(text) | Value::Json(text) => ValueRef::Text(text.as_bytes()),
+        Value::Bytes(bytes) => ValueRef::Blob(bytes),
+        Value::Bool(_) | Value::Time(_) | Value::Millis(_) => {
+            unreachable!("`fit` makes it an integer or text")
+        }
+    };
+    statement.raw_bind_parameter(place + 1, value)
+}
+
+/// The keys as a JSON array, which is how one parameter can hold them all. A key of several columns is an array.
+fn keys_as_json(key: &[Column], keys: &[u8]) -> Result<String> {
+    let (mut keys, mut json) = (Unpacker(keys), String::from("["));
+    let (open, close) = if key.len() == 1 { ("", ",") } else { ("[", "],") };
+    while !keys.is_empty() {
+        json += open;
+        for column in key {
+            match keys.value()? {
+                Value::Null => json += "null",
+                Value::Int(n) => write!(json, "{}", n as i64)?,
+                Value::Float(x) => write!(json, "{x:?}")?,
+                Value::Text(text) | Value::Json(text) => write!(json, "{}", serde_json::Value::from(text))?,
+                Value::Bytes(bytes) if column.kind == Kind::Bytes => {
+                    json.push('"');
+                    bytes.iter().try_for_each(|byte| write!(json, "{byte:02x}"))?;
+                    json.push('"');
+                }
+                other => Err(column.refusal(other, Misfit::Type))?,
+            }
+            json.push(',');
+        }
+        json.pop();
+        json += close;
+    }
+    json.truncate(json.trim_end_matches(',').len());
+    Ok(json + "]")
+}
+
+impl Backend for SqliteTable {
+    fn duplicate(&self) -> Box<dyn Backend> {
+        Box::new(Self::new(&self.link.path, self.name.clone()))
+    }
+
+    fn describe(&mut self) -> Result<Description> {
+        let (file, wanted) = (self.link.path.display().to_string(), &self.name);
+        if !self.link.path.try_exists()? {
+            Err(format!("{file} does not exist; make it, with the table {wanted:?}"))?;
+        }
+        self.link.with(|connection| {
+            let find = format!("{TABLES} AND name = $1 COLLATE NOCASE");
+            let Some(name) =
+                connection.query_row(&find, [wanted], |row| row.get::<_, String>(0)).optional()?
+            else {
+                let mut all = connection.prepare(TABLES)?;
+                let known = all.query_map([], |row| row.get(0))?.collect::<Result<Vec<_>, _>>()?;
+                return Err(
+                    format!("{file} has no table {wanted:?}{}", choices("tables", wanted, &known)).into()
+                );
+            };
+            let (columns, quoted) = (columns_of(connection, &name)?, quote(&name));
+            Ok(Description { name, quoted, claims: CLAIMS.to_owned(), columns, refuses_nul: false })
+        })
+    }
+
+    fn prepare_writes(&mut self, columns: &[Column], key: &[usize]) -> Result<()> {
+        let (table, values) = (quote(&self.name), list(columns.iter().map(|_| "?".to_owned())));
+        self.insert = format!(
+            "INSERT INTO {table} ({}) VALUES ({values}) {}",
+            names(columns),
+            on_conflict(columns, key)
+        );
+        self.columns = columns.to_vec();
+        self.link.with(|connection| match connection.prepare_cached(&self.insert) {
+            Err(error) if error.to_string().contains("ON CONFLICT clause does not match") => {
+                Err(no_unique_index(&table, columns, key).into())
+            }
+            prepared => Ok(prepared.map(drop)?),
+        })
+    }
+
+    fn write(&mut self, batches: &[&[u8]]) -> Result<()> {
+        self.link.with(|connection| {
+            let (mut insert, mut text) = (connection.prepare_cached(&self.insert)?, String::new());
+            for mut rows in batches.iter().map(|batch| Unpacker(batch)) {
+                while !rows.is_empty() {
+                    for (place, column) in self.columns.iter().enumerate() {
+                        let value = rows.value()?;
+                        let value =
+                            column.fit(value, &mut text).map_err(|misfit| column.refusal(value, misfit))?;
+                        bind(&mut insert, place, value)?;
+                    }
+                    insert.raw_execute()?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn find(&mut self, key: &[Column], wanted: &[Column], keys: &[u8], found: OnRow<'_>) -> Result<()> {
+        let stored = |column: &Column| format!("stored.{}", quote(&column.name));
+        let matches = key.iter().enumerate().map(|(place, column)| {
+            let given =
+                if key.len() == 1 { "given.value".to_owned() } else { format!("given.value ->> {place}") };
+            // The plus leaves conversions to the stored column's affinity.
+            format!(
+                "{} = {}({given})",
+                stored(column),
+                if column.kind == Kind::Bytes { "unhex" } else { "+" }
+            )
+        });
+        let select = format!(
+            "SELECT given.key, {} FROM json_each($1) AS given CROSS JOIN {} AS stored ON {}",
+            list(wanted.iter().map(stored)),
+            quote(&self.name),
+            matches.collect::<Vec<_>>().join(" AND ")
+        );
+        let has_json = wanted.iter().any(|column| column.kind == Kind::Json);
+        self.query(&select, &[Value::Text(&keys_as_json(key, keys)?)], &mut |row| {
+            if !has_json {
+                return found(row);
+            }
+            let mut row = row.to_vec();
+            for (value, column) in row[1..].iter_mut().zip(wanted) {
+                if let (Value::Text(json), Kind::Json) = (*value, column.kind) {
+                    *value = Value::Json(json);
+                }
+            }
+            found(&row)
+        })
+    }
+
+    fn query(&mut self, sql: &str, parameters: &[Value<'_>], on_row: OnRow<'_>) -> Result<()> {
+        self.link.with(|connection| {
+            let mut statement = connection.prepare_cached(sql)?;
+            parameters
+                .iter()
+                .enumerate()
+                .try_for_each(|(place, &value)| bind(&mut statement, place, value))?;
+            let (width, mut rows) = (statement.column_count(), statement.raw_query());
+            while let Some(row) = rows.next()? {
+                let mut values = Vec::with_capacity(width);
+                for place in 0..width {
+                    values.push(match row.get_ref(place)? {
+                        ValueRef::Null => Value::Null,
+                        ValueRef::Integer(n) => Value::Int(n.into()),
+                        ValueRef::Real(x) => Value::Float(x),
+                        ValueRef::Text(text) => str::from_utf8(text).map_or(Value::Bytes(text), Value::Text),
+                        ValueRef::Blob(bytes) => Value::Bytes(bytes),
+                    });
+                }
+                on_row(&values)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn has_claims(&mut self) -> Result<bool> {
+        self.link.with(|connection| Ok(connection.table_exists(None, CLAIMS)?))
+    }
+
+    /// A transaction has the whole file.
+    fn lock_claims(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.execute("BEGIN IMMEDIATE")
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.execute("COMMIT")
+    }
+
+    fn roll_back(&mut self) {
+        self.link.roll_back();
+    }
+
+    fn disconnect(&mut self) {
+        self.link.disconnect();
+    }
+}
