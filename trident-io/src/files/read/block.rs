@@ -21,6 +21,8 @@ pub struct Records {
     pub name: Arc<str>,
     pub lines_before: u64,
     pub decoding: Decoding,
+    /// Whether the input is known to end with them.
+    pub is_last: bool,
 }
 
 impl Records {
@@ -88,6 +90,12 @@ impl<'a> Piece<'a> {
     #[inline]
     pub fn buffer(&self) -> &'a [u8] {
         &self.records.bytes
+    }
+
+    /// Whether the input is known to end with this piece.
+    #[cfg(feature = "csv")]
+    pub fn is_last(&self) -> bool {
+        self.records.is_last && self.range.end == self.records.bytes.len()
     }
 
     /// The file and line of a place, which is not before one that was asked about earlier.

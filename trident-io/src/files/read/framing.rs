@@ -20,7 +20,7 @@ impl Framing {
     /// Whether a quote after `before`, which is outside quotes, starts a quoted cell or doubles the quote that
     /// seemed to end one. Elsewhere it is an ordinary character, as in `5" nails`.
     #[inline]
-    fn opens_quotes(self, before: &[u8], closed_at: Option<usize>) -> bool {
+    pub fn opens_quotes(self, before: &[u8], closed_at: Option<usize>) -> bool {
         let last = before.iter().rfind(|&&byte| byte != b' ' || self.delimiter == Some(b' '));
         last.is_none_or(|&byte| byte == self.newline || Some(byte) == self.delimiter)
             || closed_at == Some(before.len() - 1)
@@ -36,6 +36,8 @@ pub struct Cuts {
     pub end: usize,
     /// If there may be line ends inside quotes: the ends of some records, in order, at which tasks can start.
     pub safe_ends: Option<Vec<usize>>,
+    /// Whether the input ends there.
+    pub is_last: bool,
     searched: usize,
     is_in_quotes: bool,
     closed_at: Option<usize>,

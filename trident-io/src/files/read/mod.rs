@@ -26,6 +26,7 @@ pub trait Format: Clone + Send {
     type Parser: Parser;
 
     /// Reads what comes before a file's first record. `None` asks for more of `text`, unless it `is_all`.
+    /// An error goes on from the file's name.
     fn heading(
         &self,
         text: &[u8],

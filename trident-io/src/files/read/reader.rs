@@ -141,7 +141,7 @@ impl<F: Format> Reader<F> {
             let (name, limit) = (&self.name, LONGEST_RECORD >> 20);
             return Err(format!("{name}, line {line}: the {what} is longer than {limit} MiB{hint}").into());
         } else if is_all && len > 0 {
-            self.cuts.end = self.pending.len();
+            (self.cuts.end, self.cuts.is_last) = (self.pending.len(), true);
         }
         Ok(())
     }
@@ -182,6 +182,7 @@ impl<F: Format> Reader<F> {
         records.bytes.truncate(cuts.end);
         (records.start, records.safe_ends, records.decoding) = (cuts.start, cuts.safe_ends, self.decoding);
         (records.name, records.lines_before) = (self.name.clone(), self.lines);
+        records.is_last = cuts.is_last;
         block.heading.clone_from(&self.heading);
         self.trail.advance(&records.bytes);
         self.lines += self.count_lines(&records.bytes);
