@@ -26,6 +26,15 @@ impl FileId {
     }
 }
 
+/// What the runtime knows a regular file by, so that no run writes one that it reads, or writes one twice.
+pub fn resource(path: &Path) -> Option<String> {
+    let metadata = path.metadata().ok().filter(Metadata::is_file)?;
+    Some(match FileId::of(&metadata) {
+        Some(FileId { device, inode }) => format!("file {device}:{inode}"),
+        None => format!("file {}", path.canonicalize().ok()?.display()),
+    })
+}
+
 /// A file that is open for reading. Its clones share one cursor.
 #[derive(Clone)]
 pub struct Opened {
@@ -34,6 +43,7 @@ pub struct Opened {
     pub name: Arc<str>,
     /// As it was when the file was opened.
     pub metadata: Metadata,
+    pub resource: Option<String>,
 }
 
 impl Opened {
@@ -43,7 +53,12 @@ impl Opened {
         if metadata.is_dir() {
             return Err(io::ErrorKind::IsADirectory.into());
         }
-        Ok(Self { file: Arc::new(file), name: path.display().to_string().into(), metadata })
+        Ok(Self {
+            file: Arc::new(file),
+            name: path.display().to_string().into(),
+            metadata,
+            resource: resource(path),
+        })
     }
 
     pub fn id(&self) -> Option<FileId> {

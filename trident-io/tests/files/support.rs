@@ -50,3 +50,33 @@ pub fn assert_fails<T: std::fmt::Debug>(result: trident::Result<T>, part: &str) 
     let error = result.unwrap_err().to_string();
     assert!(error.contains(part), "{error}");
 }
+
+/// The two columns `name` and `n` of a CSV file, and the errors of its other records.
+pub fn names_and_numbers(
+    csv: Csv,
+    tasks: usize,
+) -> trident::Result<(Vec<(String, Option<f64>)>, Vec<String>)> {
+    let (mut rows, mut errors) = (Vec::new(), Vec::new());
+    trident! {
+        spout table(name: String, n: Option<f64>) = csv;
+        let (good, bad) = table.split_errors();
+        good.sink(&mut rows);
+        bad.project(error).sink(&mut errors);
+    }
+    .parallelism(tasks)
+    .run()?;
+    Ok((rows, errors))
+}
+
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// Text made of everything that means something in a CSV file.
+pub fn awkward_text(rng: &mut fastrand::Rng) -> String {
+    let parts =
+        ["a", "é", "\"", ",", ";", "\n", "\r", " ", "\t", "'", "=", "-", "1", "@", "NA", "Total", "\u{feff}"];
+    (0..rng.usize(0..5)).map(|_| parts[rng.usize(..parts.len())]).collect()
+}

@@ -62,20 +62,25 @@ impl Cell<'_, '_> {
 
     #[inline(never)]
     fn unusual_integer<T: std::str::FromStr>(self) -> Result<T, Problem> {
-        self.with_value(|text, table| text.parse().or_else(|_| number::integer(text, table.options.decimal_mark)))
+        self.with_value(|text, table| {
+            text.parse().or_else(|_| number::integer(text, table.options.decimal_mark))
+        })
     }
 
     #[inline(always)]
     fn float<T: std::str::FromStr + Into<f64> + From<u8> + Copy>(self) -> Result<T, Problem> {
         match self.is_read {
-            true => self.with_value(|text, table| number::float(text, table.options.decimal_mark)),
+            true => self
+                .with_value(|text, table| number::float(text, table.options.decimal_mark, table.delimiter)),
             false => Ok(1.into()),
         }
     }
 
     fn time<'de, V: Visitor<'de>>(self, kind: TimeType, visitor: V) -> Result<V::Value, Problem> {
         let is_read = self.is_read;
-        self.with_value(|text, table| kind.visit(if is_read { text } else { "1970-01-01" }, &table.options.dates, visitor))
+        self.with_value(|text, table| {
+            kind.visit(if is_read { text } else { "1970-01-01" }, &table.options.dates, visitor)
+        })
     }
 
     #[inline(always)]
@@ -102,7 +107,10 @@ impl<'a> Workspace<'a> {
             return Ok(if is_verbatim { raw } else { trimmed });
         }
         let text = unquoted(trimmed, &mut self.scratch).ok_or_else(|| {
-            Problem::new(format_args!("{} goes on after its closing quote; a quote inside quotes is doubled", shown(raw)))
+            Problem::new(format_args!(
+                "{} goes on after its closing quote; a quote inside quotes is doubled",
+                shown(raw)
+            ))
         })?;
         Ok(if is_verbatim || self.table.quotes_all { text } else { without_apostrophe(text) })
     }
@@ -121,8 +129,18 @@ impl<'de> Deserializer<'de> for Cell<'_, '_> {
     type Error = Problem;
 
     #[inline(always)]
-    fn deserialize_any<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, Problem> {
-        match TimeType::of::<V::Value>() {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        self.deserialize_struct("", &[], visitor)
+    }
+
+    #[inline(always)]
+    fn deserialize_struct<V: Visitor<'de>>(
+        mut self,
+        name: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Problem> {
+        match TimeType::of::<V::Value>(name) {
             Some(kind) => self.time(kind, visitor),
             None => visitor.visit_str(self.text()?),
         }
@@ -160,8 +178,12 @@ impl<'de> Deserializer<'de> for Cell<'_, '_> {
     }
 
     #[inline(always)]
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Problem> {
-        match TimeType::of::<V::Value>() {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Problem> {
+        match TimeType::of::<V::Value>("") {
             Some(kind) => self.time(kind, visitor),
             None => visitor.visit_newtype_struct(self),
         }
@@ -181,6 +203,6 @@ impl<'de> Deserializer<'de> for Cell<'_, '_> {
     }
 
     serde::forward_to_deserialize_any! {
-        char str bytes byte_buf unit_struct seq tuple tuple_struct map struct identifier ignored_any
+        char str bytes byte_buf unit_struct seq tuple tuple_struct map identifier ignored_any
     }
 }

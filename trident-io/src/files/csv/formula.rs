@@ -3,7 +3,8 @@
 /// Text that starts with apostrophes counts too, so that taking one off is always right.
 #[inline]
 pub fn needs_apostrophe(text: &str) -> bool {
-    let is_number = |rest: &[u8]| !rest.is_empty() && rest.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
+    let is_number =
+        |rest: &[u8]| !rest.is_empty() && rest.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
     let start = text.bytes().take_while(|byte| matches!(byte, b'\'' | b' ' | b'\n')).count();
     match &text.as_bytes()[start..] {
         [b'+' | b'-', rest @ ..] => !is_number(rest),

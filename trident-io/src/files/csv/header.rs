@@ -29,9 +29,15 @@ impl<Row> Clone for CsvFormat<Row> {
 impl<Row: DeserializeOwned> Format for CsvFormat<Row> {
     type Parser = CsvParser<Row>;
 
-    fn heading(&self, text: &[u8], is_all: bool, schema: &Schema) -> Result<Option<Heading<Self::Parser>>, String> {
+    fn heading(
+        &self,
+        text: &[u8],
+        is_all: bool,
+        schema: &Schema,
+    ) -> Result<Option<Heading<Self::Parser>>, String> {
         let wanted = match schema.is_struct {
-            true => members::<Row>().ok_or(": a CSV row has to be a struct with named members, none of them flattened")?,
+            true => members::<Row>()
+                .ok_or(": a CSV row has to be a struct with named members, none of them flattened")?,
             false => schema.names.iter().map(|&name| vec![name]).collect(),
         };
         Ok(Search::new(&self.0, &wanted, schema)?.heading(text, is_all)?.map(|(len, table)| Heading {
@@ -60,9 +66,13 @@ impl Line {
     /// The columns that have one of these names: exactly if there are such, or else roughly.
     fn columns(&self, names: &[&str]) -> Vec<usize> {
         let matching = |is_same: fn(&str, &str) -> bool| -> Vec<usize> {
-            (0..self.cells.len()).filter(|&at| names.iter().any(|name| is_same(name, &self.cells[at]))).collect()
+            (0..self.cells.len())
+                .filter(|&at| names.iter().any(|name| is_same(name, &self.cells[at])))
+                .collect()
         };
-        Some(matching(|a, b| a == b)).filter(|exact| !exact.is_empty()).unwrap_or_else(|| matching(is_same_name))
+        Some(matching(|a, b| a == b))
+            .filter(|exact| !exact.is_empty())
+            .unwrap_or_else(|| matching(is_same_name))
     }
 }
 
@@ -103,14 +113,17 @@ impl<'a> Search<'a> {
             (skipped, start, delimiter) = (skipped + 1, start + len + 1, delimiter.or(Some(named)));
         }
         let delimiters = delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
-        let cuts: Vec<_> = delimiters.iter().map(|&it| first_lines(text, start, skipped, it, newline, is_all)).collect();
+        let cuts: Vec<_> =
+            delimiters.iter().map(|&it| first_lines(text, start, skipped, it, newline, is_all)).collect();
         let is_last_chance = is_last_chance || cuts.iter().any(|lines| lines.len() == MOST_LINES);
 
         if cuts.iter().flatten().all(|line| line.filled() == 0) || self.options.has_no_header {
             return match self.first_row(&cuts) {
                 Some(line) => Ok(Some((start, self.by_position(line.delimiter, line.cells.len(), newline)))),
                 None if is_all => Ok(Some((text.len(), self.by_position(b',', 0, newline)))),
-                None if is_last_chance => Err(format!(": there is no row in its first {MOST_LINES} lines or its first MiB")),
+                None if is_last_chance => {
+                    Err(format!(": there is no row in its first {MOST_LINES} lines or its first MiB"))
+                }
                 None => Ok(None),
             };
         }
@@ -118,23 +131,35 @@ impl<'a> Search<'a> {
         // Of lines with as many of the names, the first wins; with none, the widest.
         let rank = |line: &&Line| {
             let found = found(line);
-            (found, if found > 0 { usize::MAX - line.number } else { 0 }, line.filled(), usize::MAX - line.number)
+            (
+                found,
+                if found > 0 { usize::MAX - line.number } else { 0 },
+                line.filled(),
+                usize::MAX - line.number,
+            )
         };
         let candidates = cuts.iter().flat_map(|lines| {
             let runs = lines.split(|line| line.filled() == 0);
-            // Under a line that is as wide there are data, whatever they look like.
-            runs.flat_map(|run| (0..run.len()).filter(|&at| run[..at].iter().all(|it| it.filled() < run[at].filled())).map(|at| &run[at]))
+            // Under a line that is as wide there are data, in which one name may turn up by chance.
+            let may_be_header = |above: &[Line], line: &Line| {
+                above.iter().all(|it| it.filled() < line.filled()) || found(line) > 1
+            };
+            runs.flat_map(move |run| {
+                (0..run.len()).filter(move |&at| may_be_header(&run[..at], &run[at])).map(|at| &run[at])
+            })
         });
         let best = candidates.max_by_key(rank).expect("a line is filled");
         // A pipe or a followed file may take long to bring more lines.
         let has_table = || {
-            let rows = cuts.iter().flatten().filter(|it| it.delimiter == best.delimiter && it.number > best.number);
+            let rows =
+                cuts.iter().flatten().filter(|it| it.delimiter == best.delimiter && it.number > best.number);
             found(best) > 0 && rows.filter(|it| it.cells.len() == best.cells.len()).count() >= 2
         };
         if found(best) < self.wanted.len() && !is_last_chance && !has_table() {
             return Ok(None);
         }
-        let table = self.by_name(best, newline).map_err(|cause| format!(", line {}: {cause}", best.number))?;
+        let table =
+            self.by_name(best, newline).map_err(|cause| format!(", line {}: {cause}", best.number))?;
         Ok(Some((best.next.min(text.len()), table)))
     }
 
@@ -166,7 +191,8 @@ impl<'a> Search<'a> {
                 header.number
             )),
             [] if header.cells.iter().any(|cell| cell.contains(['\u{fffd}', '\0'])) => {
-                Err("the header is not UTF-8; name the encoding, as in `.encoding(\"windows-1252\")`".to_owned())
+                Err("the header is not UTF-8; name the encoding, as in `.encoding(\"windows-1252\")`"
+                    .to_owned())
             }
             [] => Err(not_found("column", names[0], &header.cells)
                 + "\nif this line is not the header, say `.no_header()`, `.skip_lines(…)` or `.delimiter(…)`"),
@@ -176,7 +202,14 @@ impl<'a> Search<'a> {
         Ok(self.table(slots, (named, header.cells.len()), header.delimiter, newline, header.is_quoted))
     }
 
-    fn table(&self, slots: Vec<(usize, String)>, widths: (usize, usize), delimiter: u8, newline: u8, quotes_all: bool) -> Table {
+    fn table(
+        &self,
+        slots: Vec<(usize, String)>,
+        widths: (usize, usize),
+        delimiter: u8,
+        newline: u8,
+        quotes_all: bool,
+    ) -> Table {
         // A struct's members may depend on each other, so all of them are read.
         let is_read = |index: usize| self.schema.is_struct || self.schema.is_read[index];
         let slot = |(index, (column, name))| Slot { column, name, is_read: is_read(index) };
@@ -194,7 +227,14 @@ impl<'a> Search<'a> {
 }
 
 /// The whole records from `start` on, which follows `lines_before` lines.
-fn first_lines(text: &[u8], start: usize, lines_before: usize, delimiter: u8, newline: u8, is_all: bool) -> Vec<Line> {
+fn first_lines(
+    text: &[u8],
+    start: usize,
+    lines_before: usize,
+    delimiter: u8,
+    newline: u8,
+    is_all: bool,
+) -> Vec<Line> {
     let (text, mut lines, mut number) = (&text[start..], Vec::new(), lines_before + 1);
     let mut splitter = Splitter::new(text, delimiter, newline);
     while lines.len() < MOST_LINES

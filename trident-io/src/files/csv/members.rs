@@ -57,7 +57,8 @@ impl<'de> MapAccess<'de> for &mut Probe {
     /// A derived struct reads its keys into an enum with one variant for each member.
     fn next_key<K: serde::Deserialize<'de>>(&mut self) -> Result<Option<K>, Problem> {
         let variant = |name| {
-            let (key, mut hasher) = (K::deserialize(StrDeserializer::<Problem>::new(name)).ok()?, DefaultHasher::new());
+            let (key, mut hasher) =
+                (K::deserialize(StrDeserializer::<Problem>::new(name)).ok()?, DefaultHasher::new());
             std::mem::discriminant(&key).hash(&mut hasher);
             (!std::mem::needs_drop::<K>() && size_of::<K>() <= 2).then(|| hasher.finish())
         };

@@ -39,6 +39,14 @@ fn has_three_after(text: &str, mark: char) -> bool {
     text.split(mark).skip(1).any(|rest| rest.len() == 3 && rest.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
+/// Whether it is like `1.234`, which files with semicolons often write for a thousand and more.
+#[inline]
+pub fn may_be_thousands(text: &str) -> bool {
+    let digits = text.trim_start_matches(['-', '+']);
+    matches!(digits.as_bytes(), [b'1'..=b'9', before @ .., b'.', _, _, _] if before.len() < 3)
+        && has_three_after(digits, '.')
+}
+
 /// The number as Rust spells it, in `buffer`. `None` if its groups are not of thousands.
 fn normalized<'a>(text: &str, decimal_mark: Option<char>, buffer: &'a mut [u8; 128]) -> Option<&'a str> {
     let mark = decimal_mark.unwrap_or('.');
@@ -66,21 +74,34 @@ fn normalized<'a>(text: &str, decimal_mark: Option<char>, buffer: &'a mut [u8; 1
 
 #[cold]
 fn refusal(text: &str, decimal_mark: Option<char>) -> Problem {
-    let is_number = |mark| normalized(text, Some(mark), &mut [0; 128]).is_some_and(|it| it.parse::<f64>().is_ok());
+    let is_number =
+        |mark| normalized(text, Some(mark), &mut [0; 128]).is_some_and(|it| it.parse::<f64>().is_ok());
     let cause = match (is_number('.'), is_number(',')) {
-        _ if text.is_empty() => return Problem::new("it is empty, and a number is needed; make the field an `Option`"),
+        _ if text.is_empty() => {
+            return Problem::new("it is empty, and a number is needed; make the field an `Option`");
+        }
         _ if text == "NA" => "is not a number; make the field an `Option`",
         (true, true) if decimal_mark.is_none() => {
             "is ambiguous; say `.decimal_point()` if numbers are like 1,234.5, or `.decimal_comma()` if like 1.234,5"
         }
         (true, _) => "is a number only with `.decimal_point()`",
         (_, true) => "is a number only with `.decimal_comma()`",
-        _ => &format!("is not a number; if it means no value, say `.null({})` and make the field an `Option`", shown(text)),
+        _ => &format!(
+            "is not a number; if it means no value, say `.null({})` and make the field an `Option`",
+            shown(text)
+        ),
     };
     Problem::new(format_args!("{} {cause}", shown(text)))
 }
 
-pub fn float<T: FromStr + Into<f64> + Copy>(text: &str, decimal_mark: Option<char>) -> Result<T, Problem> {
+pub fn float<T: FromStr + Into<f64> + Copy>(
+    text: &str,
+    decimal_mark: Option<char>,
+    delimiter: u8,
+) -> Result<T, Problem> {
+    if delimiter == b';' && decimal_mark.is_none() && may_be_thousands(text) {
+        return Err(refusal(text, None));
+    }
     let plain = (decimal_mark != Some(',')).then(|| text.parse::<T>().ok()).flatten();
     match plain.or_else(|| normalized(text, decimal_mark, &mut [0; 128])?.parse().ok()) {
         Some(value) if value.into().is_infinite() && text.ends_with(|it: char| it.is_ascii_digit()) => {
@@ -103,7 +124,10 @@ pub fn integer<T: FromStr>(text: &str, decimal_mark: Option<char>) -> Result<T, 
     let point = point.max(isize::from(whole.starts_with(['-', '+']))) as usize;
     let all = || whole.bytes().chain(fraction.bytes());
     if all().skip(point).any(|digit| digit != b'0') || mantissa.ends_with(char::is_alphabetic) {
-        return Err(Problem::new(format_args!("{} is not a whole number; make the field an `f64`", shown(text))));
+        return Err(Problem::new(format_args!(
+            "{} is not a whole number; make the field an `f64`",
+            shown(text)
+        )));
     }
     let mut digits = [b'0'; 256];
     digits.iter_mut().zip(all()).for_each(|(slot, digit)| *slot = digit);

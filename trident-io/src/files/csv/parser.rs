@@ -53,7 +53,8 @@ impl<Row: DeserializeOwned> Parser for CsvParser<Row> {
         while base < bytes.len() {
             let rest = &bytes[base..];
             workspace.text = valid_start(rest);
-            let (mut splitter, valid) = (Splitter::new(rest, table.delimiter, table.newline), workspace.text.len());
+            let (mut splitter, valid) =
+                (Splitter::new(rest, table.delimiter, table.newline), workspace.text.len());
             while splitter.next <= valid
                 && let Some(record) = splitter.record(&mut starts)
             {
@@ -77,8 +78,9 @@ impl<Row: DeserializeOwned> Parser for CsvParser<Row> {
 }
 
 fn valid_start(bytes: &[u8]) -> &str {
-    simdutf8::compat::from_utf8(bytes)
-        .unwrap_or_else(|error| str::from_utf8(&bytes[..error.valid_up_to()]).expect("these were found valid"))
+    simdutf8::compat::from_utf8(bytes).unwrap_or_else(|error| {
+        str::from_utf8(&bytes[..error.valid_up_to()]).expect("these were found valid")
+    })
 }
 
 /// A record, whose places count from `base`.
@@ -96,7 +98,10 @@ impl Place<'_> {
     /// `cause` goes on from the number of the line that has the place `at`.
     #[cold]
     fn bad(&self, at: usize, cause: std::fmt::Arguments<'_>) -> Box<BadRecord> {
-        Box::new(BadRecord { raw: self.raw().to_vec(), error: format!("{}{cause}", self.piece.locate(self.base + at)) })
+        Box::new(BadRecord {
+            raw: self.raw().to_vec(),
+            error: format!("{}{cause}", self.piece.locate(self.base + at)),
+        })
     }
 }
 
@@ -105,13 +110,21 @@ impl Table {
     fn suspect_starts(&self) -> [bool; 256] {
         std::array::from_fn(|byte| {
             let byte = byte as u8;
-            byte == self.delimiter || byte == b'"' && self.quotes_all || byte <= b' ' || matches!(byte, b'T' | b'G')
+            byte == self.delimiter
+                || byte == b'"' && self.quotes_all
+                || byte <= b' '
+                || matches!(byte, b'T' | b'G')
         })
     }
 
     /// Looks at a record that is out of the ordinary. `None` if it is to be skipped.
     #[inline(never)]
-    fn screen(&self, place: &Place<'_>, starts: &[usize], valid: usize) -> Option<Result<(), Box<BadRecord>>> {
+    fn screen(
+        &self,
+        place: &Place<'_>,
+        starts: &[usize],
+        valid: usize,
+    ) -> Option<Result<(), Box<BadRecord>>> {
         let (record, raw) = (place.record, place.raw());
         let blank = |text| is_blank(text, self.delimiter, self.quotes_all);
         let is_at_end = || place.piece.is_last() && blank(&place.piece.bytes()[place.base + record.end..]);
@@ -122,11 +135,21 @@ impl Table {
             return None;
         } else if record.has_open_quote {
             format_args!(": a quote is opened and never closed")
-        } else if self.options.keeps_totals.is_none() && is_total_label(raw) && is_at_end() && self.is_totals(raw) {
-            format_args!(": the last row looks like totals; say `.skip_totals()`, or `.keep_totals()` if it is data")
+        } else if self.options.keeps_totals.is_none()
+            && is_total_label(raw)
+            && is_at_end()
+            && self.is_totals(raw)
+        {
+            format_args!(
+                ": the last row looks like totals; say `.skip_totals()`, or `.keep_totals()` if it is data"
+            )
         } else if record.cells < self.least_width || record.cells > self.width && has_more() {
             let (cells, width, delimiter) = (record.cells, self.width, char::from(self.delimiter));
-            let hint = if cells > width { format!("; text with {delimiter:?} in it needs quotes") } else { String::new() };
+            let hint = if cells > width {
+                format!("; text with {delimiter:?} in it needs quotes")
+            } else {
+                String::new()
+            };
             let cause = format_args!(": the table has {width} columns, and this row has {cells}{hint}");
             return Some(Err(place.bad(record.start, cause)));
         } else {
@@ -136,7 +159,9 @@ impl Table {
     }
 
     fn is_totals(&self, record: &[u8]) -> bool {
-        let is_figure = |cell: &String| cell == "NA" || !cell.contains(|it: char| it.is_alphabetic() && !matches!(it, 'e' | 'E'));
+        let is_figure = |cell: &String| {
+            cell == "NA" || !cell.contains(|it: char| it.is_alphabetic() && !matches!(it, 'e' | 'E'))
+        };
         is_total_label(record) && {
             let cells = cells_of(record, self.delimiter, self.width);
             let is_label = TOTAL_LABELS.contains(&cells[0].trim_end_matches(':'));
@@ -145,7 +170,8 @@ impl Table {
     }
 }
 
-const TOTAL_LABELS: [&str; 7] = ["Total", "TOTAL", "Totals", "TOTALS", "Grand total", "Grand Total", "GRAND TOTAL"];
+const TOTAL_LABELS: [&str; 7] =
+    ["Total", "TOTAL", "Totals", "TOTALS", "Grand total", "Grand Total", "GRAND TOTAL"];
 
 /// Whether it starts like a row of totals. The sink quotes such text, so that it is read back as data.
 #[inline]
@@ -190,7 +216,8 @@ fn read_again<Row: DeserializeOwned>(
         } else if !is_read && !reads_all {
             reads_all = true;
         } else {
-            return Err(place.bad(starts[*column], format_args!(", column {} ({}): {problem}", column + 1, shown(name))));
+            return Err(place
+                .bad(starts[*column], format_args!(", column {} ({}): {problem}", column + 1, shown(name))));
         }
     }
 }

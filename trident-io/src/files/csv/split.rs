@@ -83,7 +83,8 @@ pub fn unquoted<'a>(cell: &'a str, scratch: &'a mut String) -> Option<&'a str> {
 pub fn cells_of(record: &[u8], delimiter: u8, most: usize) -> Vec<String> {
     let mut starts = vec![0; memchr::memchr_iter(delimiter, record).take(most - 1).count() + 2];
     let cells = Splitter::new(record, delimiter, b'\n').record(&mut starts).map_or(0, |record| record.cells);
-    let text = |cell: Cow<'_, str>| unquoted(cell.trim(), &mut String::new()).unwrap_or(&cell).trim().to_owned();
+    let text =
+        |cell: Cow<'_, str>| unquoted(cell.trim(), &mut String::new()).unwrap_or(&cell).trim().to_owned();
     starts.windows(2).take(cells).map(|at| text(String::from_utf8_lossy(&record[at[0]..at[1] - 1]))).collect()
 }
 
@@ -91,5 +92,7 @@ pub fn cells_of(record: &[u8], delimiter: u8, most: usize) -> Vec<String> {
 #[inline]
 pub fn is_blank(text: &[u8], delimiter: u8, quotes_all: bool) -> bool {
     let is_empty_quotes = |cell: &[u8]| quotes_all && cell == b"\"\"";
-    text.split(|&byte| byte == delimiter).map(<[u8]>::trim_ascii).all(|it| it.is_empty() || is_empty_quotes(it))
+    text.split(|&byte| byte == delimiter)
+        .map(<[u8]>::trim_ascii)
+        .all(|it| it.is_empty() || is_empty_quotes(it))
 }

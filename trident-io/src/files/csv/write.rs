@@ -6,6 +6,7 @@ use serde::ser::{Impossible, Serialize, Serializer};
 use trident_runtime::BoxError;
 
 use super::formula::needs_apostrophe;
+use super::number::may_be_thousands;
 use super::parser::is_total_label;
 use crate::files::values::{FieldWriter, Problem, refuse, write_fields};
 use crate::files::write::{Encoder, Encodes};
@@ -26,7 +27,9 @@ impl Default for CsvEncoder {
 impl Encoder for CsvEncoder {
     fn header(&self, fields: &[&str], out: &mut Vec<u8>) {
         if self.has_header {
-            out.extend(fields.join(char::from(self.delimiter).encode_utf8(&mut [0; 4])).bytes().chain(*b"\n"));
+            out.extend(
+                fields.join(char::from(self.delimiter).encode_utf8(&mut [0; 4])).bytes().chain(*b"\n"),
+            );
         }
     }
 }
@@ -34,8 +37,11 @@ impl Encoder for CsvEncoder {
 impl<Row: Serialize> Encodes<Row> for CsvEncoder {
     fn encode(&self, rows: &[Row], fields: &[&str], out: &mut Vec<u8>) -> Result<(), BoxError> {
         // Any separator counts, since a spreadsheet may choose another than ours.
-        let needs_quotes = std::array::from_fn(|byte| b"\",;|\t\r\n".contains(&(byte as u8)) || byte as u8 == self.delimiter);
-        let mut writer = Writer { encoder: self, needs_quotes, out, scratch: String::new(), is_optional: false };
+        let needs_quotes = std::array::from_fn(|byte| {
+            b"\",;|\t\r\n".contains(&(byte as u8)) || byte as u8 == self.delimiter
+        });
+        let mut writer =
+            Writer { encoder: self, needs_quotes, out, scratch: String::new(), is_optional: false };
         for row in rows {
             let start = writer.out.len();
             write_fields(row, fields, &mut writer)?;
@@ -74,6 +80,7 @@ impl Writer<'_> {
     fn number(&mut self, text: &str) -> Result<(), Problem> {
         match self.encoder.delimiter {
             b'.' | b'-' | b'+' => self.quoted(text, ""),
+            b';' if may_be_thousands(text) => self.out.extend(text.bytes().chain(*b"0")),
             _ => self.out.extend_from_slice(text.as_bytes()),
         }
         Ok(())
@@ -155,7 +162,9 @@ impl Serializer for &mut Writer<'_> {
 
     /// The `raw` of `split_errors` is bytes.
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, _: I) -> Result<(), Problem> {
-        Err(Problem::new("a cell cannot hold a list; make it text first, as `String::from_utf8_lossy` does with bytes"))
+        Err(Problem::new(
+            "a cell cannot hold a list; make it text first, as `String::from_utf8_lossy` does with bytes",
+        ))
     }
 
     fn serialize_none(self) -> Result<(), Problem> {

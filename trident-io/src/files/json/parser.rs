@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 use serde_json::Error;
 use serde_json::value::RawValue;
 use trident_runtime::source::{BadRecord, Schema};
@@ -27,10 +29,16 @@ impl<Row> Clone for JsonFormat<Row> {
 impl<Row: DeserializeOwned> Format for JsonFormat<Row> {
     type Parser = JsonParser<Row>;
 
-    fn heading(&self, text: &[u8], is_all: bool, schema: &Schema) -> Result<Option<Heading<Self::Parser>>, String> {
+    fn heading(
+        &self,
+        text: &[u8],
+        is_all: bool,
+        schema: &Schema,
+    ) -> Result<Option<Heading<Self::Parser>>, String> {
         let keys = (!schema.is_struct).then_some(schema.names);
         let parser = JsonParser { keys, dates: self.0.clone(), row: PhantomData };
-        let lines = (1..).zip(text.split(|&byte| byte == b'\n')).filter(|(_, line)| !line.trim_ascii().is_empty());
+        let lines =
+            (1..).zip(text.split(|&byte| byte == b'\n')).filter(|(_, line)| !line.trim_ascii().is_empty());
         let lines: Vec<_> = lines.take(SAMPLE_LINES).collect();
         let lacking = |line| {
             let line = str::from_utf8(line).ok()?;
@@ -38,7 +46,8 @@ impl<Row: DeserializeOwned> Format for JsonFormat<Row> {
         };
         if (is_all || lines.len() == SAMPLE_LINES)
             && lines.iter().all(|(_, line)| lacking(line).is_some())
-            && let Some((number, failure)) = lines.first().and_then(|&(number, line)| Some((number, lacking(line)?)))
+            && let Some((number, failure)) =
+                lines.first().and_then(|&(number, line)| Some((number, lacking(line)?)))
         {
             return Err(format!(", line {number}{}", failure.cause));
         }
@@ -64,7 +73,12 @@ type Found<'a> = Option<(&'a str, bool)>;
 
 impl<Row: DeserializeOwned> JsonParser<Row> {
     #[inline]
-    fn read<'a>(&self, line: &'a str, row: &mut Option<Row>, found: &mut Vec<Found<'a>>) -> Result<(), Failure> {
+    fn read<'a>(
+        &self,
+        line: &'a str,
+        row: &mut Option<Row>,
+        found: &mut Vec<Found<'a>>,
+    ) -> Result<(), Failure> {
         let mut json = serde_json::Deserializer::from_str(line);
         if !line.trim_ascii_start().starts_with('{') {
             let cause = format!(": {} is not a JSON object; JSON Lines has one on each line", shown(line));
@@ -90,7 +104,12 @@ impl<Row: DeserializeOwned> JsonParser<Row> {
             let field = values.next.saturating_sub(1);
             match found.get(field) {
                 Some(None) => missing(line, keys[field]),
-                value => failure(line, value.and_then(|it| *it).map_or(line, |it| it.0), keys.get(field).copied(), &error),
+                value => failure(
+                    line,
+                    value.and_then(|it| *it).map_or(line, |it| it.0),
+                    keys.get(field).copied(),
+                    &error,
+                ),
             }
         })
     }
@@ -113,8 +132,10 @@ impl<Row: DeserializeOwned> Parser for JsonParser<Row> {
                     return Ok(());
                 }
                 let read = line.and_then(|line| {
-                    self.read(line, &mut row, &mut found)
-                        .map_err(|failure| BadRecord { raw: line.into(), error: piece.locate(place) + &failure.cause })
+                    self.read(line, &mut row, &mut found).map_err(|failure| BadRecord {
+                        raw: line.into(),
+                        error: piece.locate(place) + &failure.cause,
+                    })
                 });
                 count += 1;
                 take(read.map(|()| row.as_ref().expect("it has been read")), &[])
@@ -128,7 +149,9 @@ impl<Row: DeserializeOwned> Parser for JsonParser<Row> {
 #[cold]
 fn failure(line: &str, part: &str, key: Option<&str>, error: &Error) -> Failure {
     let message = error.to_string();
-    let message = message.strip_suffix(&format!(" at line {} column {}", error.line(), error.column())).unwrap_or(&message);
+    let message = message
+        .strip_suffix(&format!(" at line {} column {}", error.line(), error.column()))
+        .unwrap_or(&message);
     if let Some(name) = message.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`'))
         && error.column() == line.trim_ascii_end().len()
     {
@@ -138,13 +161,19 @@ fn failure(line: &str, part: &str, key: Option<&str>, error: &Error) -> Failure 
     let column = line.char_indices().take_while(|&(at, _)| at < place).count().max(1);
     let key = key.map_or(String::new(), |key| format!(" ({key:?})"));
     let hint = if error.is_eof() { "; in JSON Lines each object is whole on one line" } else { "" };
-    Failure { cause: format!(", column {column}{key}: {message}{hint}"), is_missing_key: message.starts_with("missing field") }
+    Failure {
+        cause: format!(", column {column}{key}: {message}{hint}"),
+        is_missing_key: message.starts_with("missing field"),
+    }
 }
 
 #[cold]
 fn missing(line: &str, name: &str) -> Failure {
     let keys = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(line).unwrap_or_default();
-    Failure { cause: format!(": {}", not_found("key", name, &Vec::from_iter(keys.into_keys()))), is_missing_key: true }
+    Failure {
+        cause: format!(": {}", not_found("key", name, &Vec::from_iter(keys.into_keys()))),
+        is_missing_key: true,
+    }
 }
 
 /// Finds the fields' values in an object, and skips the rest.
@@ -177,7 +206,9 @@ impl<'a> Visitor<'a> for Picker<'_, 'a> {
             }
         }
         match unsure.into_iter().find(|&field| matches!(self.found[field], Some((_, false)))) {
-            Some(field) => Err(de::Error::custom(format_args!("two keys fit the field `{}`", self.keys[field]))),
+            Some(field) => {
+                Err(de::Error::custom(format_args!("two keys fit the field `{}`", self.keys[field])))
+            }
             None => Ok(()),
         }
     }
@@ -205,7 +236,8 @@ impl Visitor<'_> for Key {
     #[inline]
     fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
         let exact = self.0.iter().position(|name| *name == key).map(|field| (field, true));
-        Ok(exact.or_else(|| self.0.iter().position(|name| is_same_name(name, key)).map(|field| (field, false))))
+        Ok(exact
+            .or_else(|| self.0.iter().position(|name| is_same_name(name, key)).map(|field| (field, false))))
     }
 }
 

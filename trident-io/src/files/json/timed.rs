@@ -1,4 +1,5 @@
-//! Stands between serde_json and a type, at every depth, so that times may have any of their usual spellings.
+//! Stands between serde_json and a type, at every depth, so that times may have any of their usual spellings,
+//! and whole numbers a point.
 
 use std::fmt;
 
@@ -19,13 +20,22 @@ macro_rules! forward {
 }
 
 macro_rules! wrap {
-    ($($method:ident($($argument:ident: $type:ty),*))*) => {$(
+    ($($method:ident($($argument:ident: $type:ty),*) $name:expr,)*) => {$(
         #[inline]
         fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, D::Error> {
-            match TimeType::of::<V::Value>() {
+            match TimeType::of::<V::Value>($name) {
                 Some(kind) => self.0.deserialize_any(TimeVisitor { kind, dates: self.1, visitor }),
                 None => self.0.$method($($argument,)* Timed(visitor, self.1)),
             }
+        }
+    )*};
+}
+
+macro_rules! whole {
+    ($($method:ident)*) => {$(
+        #[inline]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+            self.0.$method(Whole(visitor))
         }
     )*};
 }
@@ -37,17 +47,21 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Timed<'_, D> {
 
     forward! {
         deserialize_any() deserialize_bool() deserialize_char() deserialize_f32() deserialize_f64()
-        deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64() deserialize_i128()
-        deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64() deserialize_u128()
+        deserialize_i128() deserialize_u128()
         deserialize_string() deserialize_bytes() deserialize_byte_buf() deserialize_identifier()
         deserialize_unit() deserialize_unit_struct(name: Name) deserialize_ignored_any()
         deserialize_enum(name: Name, variants: &'static [Name])
     }
 
+    whole! {
+        deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
+        deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64
+    }
+
     wrap! {
-        deserialize_str() deserialize_option() deserialize_seq() deserialize_map() deserialize_tuple(len: usize)
-        deserialize_newtype_struct(name: Name) deserialize_tuple_struct(name: Name, len: usize)
-        deserialize_struct(name: Name, fields: &'static [Name])
+        deserialize_str() "", deserialize_option() "", deserialize_seq() "", deserialize_map() "",
+        deserialize_tuple(len: usize) "", deserialize_tuple_struct(name: Name, len: usize) name,
+        deserialize_newtype_struct(name: Name) name, deserialize_struct(name: Name, fields: &'static [Name]) name,
     }
 }
 
@@ -111,6 +125,34 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Timed<'_, A> {
     }
 }
 
+/// The integer that a float is exactly, if no other integer would have been rounded to it.
+fn exactly(number: f64) -> Option<i64> {
+    (number.fract() == 0.0 && number.abs() < 2_f64.powi(53)).then_some(number as i64)
+}
+
+/// Takes `12.0` for an integer, as data frames write those of a column with gaps.
+struct Whole<V>(V);
+
+impl<'de, V: Visitor<'de>> Visitor<'de> for Whole<V> {
+    type Value = V::Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.expecting(f)
+    }
+    fn visit_i64<E: Error>(self, number: i64) -> Result<V::Value, E> {
+        self.0.visit_i64(number)
+    }
+    fn visit_u64<E: Error>(self, number: u64) -> Result<V::Value, E> {
+        self.0.visit_u64(number)
+    }
+    fn visit_f64<E: Error>(self, number: f64) -> Result<V::Value, E> {
+        match exactly(number) {
+            Some(whole) => self.0.visit_i64(whole),
+            None => self.0.visit_f64(number),
+        }
+    }
+}
+
 struct TimeVisitor<'a, V> {
     kind: TimeType,
     dates: &'a Dates,
@@ -134,6 +176,14 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for TimeVisitor<'_, V> {
     }
     fn visit_u64<E: Error>(self, number: u64) -> Result<V::Value, E> {
         self.visit_i64(number.try_into().map_err(E::custom)?)
+    }
+    fn visit_f64<E: Error>(self, number: f64) -> Result<V::Value, E> {
+        match exactly(number) {
+            Some(whole) => self.visit_i64(whole),
+            None => Err(E::custom(format_args!(
+                "{number} is not a time in whole milliseconds; read it as an `f64`"
+            ))),
+        }
     }
     /// Serde's own form of a `SystemTime`.
     fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<V::Value, A::Error> {

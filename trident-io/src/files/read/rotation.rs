@@ -58,7 +58,7 @@ impl Read for Watched {
         if self.bytes_before()? != self.guard {
             return Err(io::Error::other(Truncated));
         }
-        self.offset += len as u64;
+        self.offset = self.file.seek(SeekFrom::Start(self.offset + len as u64))?;
         self.guard.extend_from_slice(&buffer[len.saturating_sub(GUARD)..len]);
         self.guard.drain(..self.guard.len().saturating_sub(GUARD));
         Ok(len)

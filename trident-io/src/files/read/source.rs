@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use trident_runtime::BoxError;
-use trident_runtime::source::{Manner, Read, Reading, Source};
+use trident_runtime::source::{Lag, Manner, Read, Reading, Source};
 
 use super::block::FileBlock;
 use super::decoding::{Decoding, Text};
@@ -15,7 +15,7 @@ use super::origin::Origin;
 use super::reader::{Access, Reader};
 use super::rotation::{Rotated, Truncated, fits, replacement};
 use super::{Format, Parser};
-use crate::files::opened::Opened;
+use crate::files::opened::{Opened, resource};
 use crate::files::position::Position;
 
 /// How often a followed file is looked at.
@@ -36,6 +36,8 @@ pub struct FileSource<F: Format> {
     successors: VecDeque<Opened>,
     last_records: Instant,
     has_ended: bool,
+    /// How many bytes this run has taken from its files, without what it has skipped.
+    bytes_read: u64,
 }
 
 impl<F: Format> FileSource<F> {
@@ -51,12 +53,18 @@ impl<F: Format> FileSource<F> {
             successors: VecDeque::new(),
             last_records: Instant::now(),
             has_ended: false,
+            bytes_read: 0,
         }
     }
 
     /// `None` for a pipe.
     fn regular_file(&self) -> Option<&Opened> {
         self.origin.file.as_ref().filter(|file| file.metadata.is_file())
+    }
+
+    /// The place in the bytes of the file being read.
+    fn cursor(&self) -> u64 {
+        self.regular_file().and_then(|it| (&*it.file).stream_position().ok()).unwrap_or(0)
     }
 
     fn unreadable(&self, error: impl std::fmt::Display) -> BoxError {
@@ -73,7 +81,7 @@ impl<F: Format> FileSource<F> {
         let (text, _) = self.access.text_at(&file, 0).map_err(|error| self.unreadable(error))?;
         self.reader.begin(file.name.clone(), Input::File(text));
         self.origin.file = Some(file.clone());
-        let mut heading = Ok(Filled::Full);
+        let (bytes_read, mut heading) = (self.bytes_read, Ok(Filled::Full));
         while matches!(heading, Ok(Filled::Full)) && !self.reader.has_heading() {
             heading = self.advance(reading);
         }
@@ -86,6 +94,7 @@ impl<F: Format> FileSource<F> {
             return Err(format!("{} {difference}", file.name).into());
         }
         heading?;
+        self.bytes_read = bytes_read;
         self.reader.jump(text, trail, position.lines.unwrap_or(0));
         // A line that has grown since is refused here, before the run has changed anything.
         self.advance(reading).map(drop)
@@ -136,7 +145,9 @@ impl<F: Format> FileSource<F> {
 
     /// Reads more, and looks for records in it.
     fn advance(&mut self, reading: &Reading<'_, Row<F>>) -> Result<Filled, BoxError> {
-        let filled = match self.reader.fill(reading) {
+        let (before, filled) = (self.cursor(), self.reader.fill(reading));
+        self.bytes_read += self.cursor().saturating_sub(before);
+        let filled = match filled {
             Err(error) if error.get_ref().is_some_and(|cause| cause.is::<Truncated>()) => {
                 return self.recover(reading).map(|()| Filled::Full);
             }
@@ -162,8 +173,7 @@ impl<F: Format> FileSource<F> {
     }
 
     fn has_outgrown_its_start(&self) -> bool {
-        let is_past =
-            |it: &Opened| (&*it.file).stream_position().is_ok_and(|at| at > it.metadata.len() + OVERRUN);
+        let is_past = |it: &Opened| self.cursor() > it.metadata.len() + OVERRUN;
         self.successors.is_empty() && self.regular_file().is_some_and(is_past)
     }
 }
@@ -184,6 +194,12 @@ impl<F: Format> Source for FileSource<F> {
     }
 
     fn check(&mut self, reading: &Reading<'_, Row<F>>) -> Result<(), BoxError> {
+        let own = self
+            .origin
+            .file
+            .as_ref()
+            .map_or_else(|| resource(Path::new("/dev/stdin")), |it| it.resource.clone());
+        own.into_iter().for_each(|resource| reading.note_input(resource));
         self.access.decoding.may_grow = self.access.is_followed || reading.reads_available();
         self.regular_file().cloned().map_or(Ok(()), |file| self.enter(file, &Position::default(), reading))
     }
@@ -196,10 +212,17 @@ impl<F: Format> Source for FileSource<F> {
             );
         };
         let Some(position) = position.map(str::parse::<Position>).transpose()? else { return Ok(()) };
+        self.bytes_read = 0;
         match self.origin.followed.clone() {
             Some(path) => self.rejoin(&path, &position, reading),
             None => self.enter(file, &position, reading),
         }
+    }
+
+    fn lag(&self) -> Option<Lag> {
+        let len = |it: &Opened| it.file.metadata().map_or(0, |metadata| metadata.len());
+        let left = len(self.regular_file()?).saturating_sub(self.cursor());
+        Some(Lag::Bytes { read: self.bytes_read, left: left + self.successors.iter().map(len).sum::<u64>() })
     }
 
     fn position(&self) -> Option<String> {

@@ -13,14 +13,20 @@ pub trait FieldWriter {
 
 /// `row` is a tuple of `fields`, or a bare value if there is one. A `SystemTime` is given as RFC 3339 text.
 #[inline]
-pub fn write_fields<Row: Serialize>(row: &Row, fields: &[&str], writer: &mut impl FieldWriter) -> Result<(), Problem> {
+pub fn write_fields<Row: Serialize>(
+    row: &Row,
+    fields: &[&str],
+    writer: &mut impl FieldWriter,
+) -> Result<(), Problem> {
     let mut parts = Parts { writer, index: 0, seconds: None };
     let written = match fields.len() {
         0 => Ok(()),
         1 => (&mut parts).serialize_element(row),
         _ => row.serialize(&mut parts),
     };
-    written.map_err(|problem| Problem::new(format_args!("cannot write the field `{}`: {problem}", fields[parts.index])))
+    written.map_err(|problem| {
+        Problem::new(format_args!("cannot write the field `{}`: {problem}", fields[parts.index]))
+    })
 }
 
 /// Serializes the row's tuple, and the two numbers that serde makes of a `SystemTime`.
@@ -86,7 +92,8 @@ impl<W: FieldWriter> Serializer for &mut Parts<'_, W> {
 
     fn serialize_u32(self, nanos: u32) -> Result<(), Problem> {
         let seconds = self.seconds.and_then(|seconds| seconds.try_into().ok()).unwrap_or(i64::MAX);
-        self.writer.field(self.index, &Rfc3339(jiff::Timestamp::new(seconds, nanos as i32).map_err(Problem::new)?))
+        self.writer
+            .field(self.index, &Rfc3339(jiff::Timestamp::new(seconds, nanos as i32).map_err(Problem::new)?))
     }
 
     refuse! {

@@ -11,9 +11,11 @@ fn letters(name: &str) -> impl Iterator<Item = char> {
 /// Whether they differ at most in case, spacing and punctuation, as `Dep Delay` and `dep_delay` do.
 #[inline]
 pub fn is_same_name(a: &str, b: &str) -> bool {
-    let differ = |(a, b): (u8, u8)| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric() && a | 32 != b | 32;
+    let differ =
+        |(a, b): (u8, u8)| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric() && a | 32 != b | 32;
     // Most pairs part within their first plain letters.
-    let mut start = a.bytes().zip(b.bytes()).take_while(|(a, b)| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric());
+    let mut start =
+        a.bytes().zip(b.bytes()).take_while(|(a, b)| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric());
     !start.any(differ) && letters(a).eq(letters(b)) && letters(a).next().is_some()
 }
 
@@ -34,6 +36,7 @@ pub fn not_found(kind: &str, name: &str, found: &[impl AsRef<str>]) -> String {
     let nearest = nearest.map_or(String::new(), |(_, other)| format!(" (the nearest is {})", shown(other)));
     let listed = names().take(MOST_NAMES).map(shown).collect::<Vec<_>>().join(", ");
     let more = if found.len() > MOST_NAMES { ", …" } else { "" };
-    let listed = if found.is_empty() { "there are none".into() } else { format!("the {kind}s are {listed}{more}") };
+    let listed =
+        if found.is_empty() { "there are none".into() } else { format!("the {kind}s are {listed}{more}") };
     format!("there is no {kind} {name:?}{nearest}; {listed}")
 }

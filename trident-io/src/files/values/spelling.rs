@@ -6,7 +6,17 @@ use jiff::tz::Offset;
 use super::shown;
 
 const MONTHS: [&str; 12] = [
-    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
     "december",
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
@@ -34,7 +44,9 @@ impl Dates {
         let cause = match (self.by_custom(&mut Cursor(text.trim().as_bytes())), &self.format) {
             // The format may order day and month in its own way, so only ISO 8601 is read beside it.
             (Ok(found), format) if format.is_none() || text.parse::<DateTime>().is_ok() => return Ok(found),
-            _ if let Ok(at) = text.parse::<jiff::Timestamp>() => return Ok((Offset::UTC.to_datetime(at), Offset::UTC)),
+            _ if let Ok(at) = text.parse::<jiff::Timestamp>() => {
+                return Ok((Offset::UTC.to_datetime(at), Offset::UTC));
+            }
             (_, Some(format)) => &format!("is not a time in the format {format:?}"),
             (Err(Refusal::Ambiguous), _) => {
                 "may have the day or the month first; say which with `.day_first()` or `.month_first()`"
@@ -43,7 +55,9 @@ impl Dates {
             _ if text.parse::<f64>().is_ok() => {
                 "is a number, not a date; read it as a number or as `Millis`, or give its format, as in `.date_format(\"%s\")`"
             }
-            _ => "is not a date in a known spelling; give its format, as in `.date_format(\"%d.%m.%y %H:%M\")`",
+            _ => {
+                "is not a date in a known spelling; give its format, as in `.date_format(\"%d.%m.%y %H:%M\")`"
+            }
         };
         Err(format!("{} {cause}", shown(text)))
     }
@@ -54,7 +68,8 @@ impl Dates {
         }
         let (year, month, day) = self.date(text)?;
         text.skip(b"Tt,: ");
-        let (hour, minute, second, nanos) = if text.0.is_empty() { Some((0, 0, 0, 0)) } else { text.time() }.ok_or(Refusal::Unknown)?;
+        let (hour, minute, second, nanos) =
+            if text.0.is_empty() { Some((0, 0, 0, 0)) } else { text.time() }.ok_or(Refusal::Unknown)?;
         let offset = text.offset().filter(|_| text.0.is_empty()).ok_or(Refusal::Unknown)?;
         let date = Date::new(year as i16, month as i8, day as i8);
         // A leap second counts as the second before it.
@@ -130,7 +145,8 @@ impl<'a> Cursor<'a> {
     /// The number, from 1, of the name that the next word starts, if that has three letters or more.
     fn name(&mut self, names: &[&str]) -> Option<i32> {
         let word = Cursor(self.0).take_while(u8::is_ascii_alphabetic);
-        let starts = |name: &&str| name.as_bytes().get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
+        let starts =
+            |name: &&str| name.as_bytes().get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
         let index = (word.len() >= 3).then(|| names.iter().position(starts))??;
         self.0 = &self.0[word.len()..];
         Some(index as i32 + 1)

@@ -3,8 +3,8 @@
 use std::any::type_name;
 use std::io::Write;
 
-use jiff::tz::Offset;
 use jiff::civil;
+use jiff::tz::Offset;
 use serde::de::value::SeqDeserializer;
 use serde::de::{Error, IntoDeserializer, Visitor};
 
@@ -21,12 +21,13 @@ pub enum TimeType {
 }
 
 impl TimeType {
-    /// Serde tells a format nothing about a type that asks for text, so this goes by the type's name.
+    /// By the name that serde gives a struct. It tells nothing of a type that asks for text, so for those this goes
+    /// by the name of `T`, which the type's visitor makes.
     #[inline(always)]
-    pub fn of<T>() -> Option<Self> {
+    pub fn of<T>(struct_name: &str) -> Option<Self> {
         let name = type_name::<T>();
         let is = |start, end| name.starts_with(start) && name.ends_with(end);
-        if is("std::", "::SystemTime") {
+        if struct_name == "SystemTime" && name.ends_with("::Duration") {
             Some(Self::System)
         } else if is("trident_runtime::", "::Millis") {
             Some(Self::Millis)
@@ -42,7 +43,12 @@ impl TimeType {
     }
 
     /// Gives this type's visitor the time that `text` spells.
-    pub fn visit<'de, V: Visitor<'de>, E: Error>(self, text: &str, dates: &Dates, visitor: V) -> Result<V::Value, E> {
+    pub fn visit<'de, V: Visitor<'de>, E: Error>(
+        self,
+        text: &str,
+        dates: &Dates,
+        visitor: V,
+    ) -> Result<V::Value, E> {
         if let (Self::Millis, None, Ok(millis)) = (self, &dates.format, text.parse::<i64>()) {
             return visitor.visit_newtype_struct(millis.into_deserializer());
         }
@@ -53,9 +59,14 @@ impl TimeType {
         let written = match self {
             Self::System => {
                 let since = std::time::Duration::try_from(at?.as_duration()).map_err(|_| {
-                    E::custom(format!("{} is before 1970; read it as `Millis`, or as a type of jiff or chrono", shown(text)))
+                    E::custom(format!(
+                        "{} is before 1970; read it as `Millis`, or as a type of jiff or chrono",
+                        shown(text)
+                    ))
                 })?;
-                return visitor.visit_seq(SeqDeserializer::new([since.as_secs(), since.subsec_nanos().into()].into_iter()));
+                return visitor.visit_seq(SeqDeserializer::new(
+                    [since.as_secs(), since.subsec_nanos().into()].into_iter(),
+                ));
             }
             Self::Millis => {
                 let millis = at?.as_nanosecond().div_euclid(1_000_000) as i64;
@@ -66,7 +77,9 @@ impl TimeType {
             Self::Civil if offset == Offset::UTC => write!(rest, "{clock}"),
             Self::Civil => write!(rest, "{}", Offset::UTC.to_datetime(at?)),
             Self::Date if clock.time() == civil::Time::midnight() => write!(rest, "{}", clock.date()),
-            Self::Date => return Err(E::custom(format!("{} has a time of day, which a date cannot hold", shown(text)))),
+            Self::Date => {
+                return Err(E::custom(format!("{} has a time of day, which a date cannot hold", shown(text))));
+            }
         };
         let len = written.map(|()| 64 - rest.len()).map_err(E::custom)?;
         visitor.visit_str(str::from_utf8(&buffer[..len]).map_err(E::custom)?)

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use trident_runtime::{BoxError, Packed, Resume, Sink, SinkContext};
 
 use self::output::Output;
+use super::opened::resource;
 
 /// A way to write records.
 pub trait Encoder: Clone + Send + 'static {
@@ -80,6 +81,16 @@ impl<E: Encoder> FileSink<E> {
         format!("cannot write {name}: {cause}").into()
     }
 
+    fn claim(&self, context: &SinkContext<'_>) -> Result<(), BoxError> {
+        let Some(file) = resource(self.path().unwrap_or(Path::new("/dev/stdout"))) else { return Ok(()) };
+        // Sinks into standard output share one cursor, so there may be several.
+        let is_later_stdout = self.path().is_none() && !context.claim_output("standard output".into());
+        match is_later_stdout || context.claim_output(file) {
+            true => Ok(()),
+            false => Err(self.failure("this topology also reads that file, or has another sink into it")),
+        }
+    }
+
     /// What has to come before the first row: a header, or the line end that the file's last line lacks.
     fn preface(&self, fields: &[&str]) -> io::Result<Vec<u8>> {
         let mut header = Vec::new();
@@ -138,6 +149,8 @@ impl<Row, E: Encodes<Row>> Sink<Row> for FileSink<E> {
     }
 
     fn open(&mut self, context: &SinkContext<'_>) -> Result<(), BoxError> {
+        let is_new = self.path().is_some_and(|path| !path.exists());
+        self.claim(context)?;
         if self.output.is_some() {
             return Ok(());
         }
@@ -146,6 +159,9 @@ impl<Row, E: Encodes<Row>> Sink<Row> for FileSink<E> {
         let truncates = matches!(self.target, Target::Create(_));
         let output = self.path().map(|path| Output::open(path, truncates, self.is_exact));
         self.output = output.transpose().map_err(|error| self.failure(error))?;
+        if is_new {
+            self.claim(context)?;
+        }
         let preface = self.preface(context.fields()).map_err(|error| self.failure(error))?;
         self.put(&preface, context)?;
         self.sync()
