@@ -201,3 +201,34 @@ fn a_paused_run_cannot_write_after_another_has_started() {
     feeder.feed([3]).unwrap();
     assert_eq!((seen.get(()), sorted(output.rows())), (Some(vec![1, 3]), vec![1, 3]));
 }
+
+#[test]
+fn windows_and_joins_that_came_due_while_nothing_ran_fire_without_any_input() {
+    // One at a time, since the batch that either calls for would fire the other too.
+    for is_join in [false, true] {
+        let (_deadline, store, (sender, fired)) = (deadline(), Memory::default(), channel());
+        let clock = ManualClock::new(UNIX_EPOCH);
+        let start = |feeder: &Feeder<bool>| {
+            let topology = trident!(move {
+                checkpoint store.clone();
+                spout rows(joins: bool) = feeder;
+                let timed = rows.clock_time();
+                let none = timed.filter(|| false);
+                timed.filter(|joins| !joins).tumbling_window(millis(10)).take(1).name("window").project(joins).sink(sender.clone());
+                timed.filter(|joins| joins).left_join(none, joins).within(millis(10)).name("join").sink(sender.clone());
+            });
+            topology.clock(&clock).spawn().unwrap()
+        };
+        let feeder = Feeder::new();
+        let running = start(&feeder);
+        feeder.feed([is_join]).unwrap();
+        drop(running);
+        clock.advance(millis(20));
+        assert!(fired.try_recv().is_err());
+
+        let feeder = Feeder::new();
+        let _running = start(&feeder);
+        clock.advance(millis(0));
+        assert_eq!(Vec::from_iter(fired.try_iter()), [is_join]);
+    }
+}

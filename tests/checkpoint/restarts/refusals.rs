@@ -135,6 +135,16 @@ fn a_fold_cannot_take_over_the_partial_results_of_a_combiner() {
 }
 
 #[test]
+fn results_of_one_type_cannot_change_places() {
+    let store = Memory::default();
+    catch_up(over!(store, rows(word, n) = Script::new(batches());
+        rows.with(m = |n| n * 2).whole_input().aggregate(ns = Sum(n), ms = Sum(m)).for_each(|| ());));
+    let swapped = over!(store, rows(word, n) = unread();
+        rows.with(m = |n| n * 2).whole_input().aggregate(ms = Sum(m), ns = Sum(n)).for_each(|| ()););
+    assert_refused(&store, swapped, &["was `ns, ms`, and is now `ms, ns`"]);
+}
+
+#[test]
 fn a_spout_must_be_able_to_go_on() {
     let rows = || batches().concat();
     let store = Memory::default();
