@@ -2,5 +2,6 @@
 
 mod cases;
 mod changes;
+mod fixture;
 mod refusals;
 mod stored;
