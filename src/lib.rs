@@ -82,8 +82,25 @@ macro_rules! __require_checkpoint_feature {
 }
 
 #[doc(hidden)]
+#[macro_export]
+#[cfg(feature = "cluster")]
+macro_rules! __require_cluster_feature {
+    () => {};
+}
+
+#[doc(hidden)]
+#[macro_export]
+#[cfg(not(feature = "cluster"))]
+macro_rules! __require_cluster_feature {
+    () => {
+        compile_error!("`cluster` needs the feature `cluster` of `trident-dsl`");
+    };
+}
+
+#[doc(hidden)]
 pub mod __private {
     pub use crate::__require_checkpoint_feature as require_checkpoint_feature;
+    pub use crate::__require_cluster_feature as require_cluster_feature;
     pub use trident_macros::pipeline;
     pub use trident_runtime::__private::*;
 }

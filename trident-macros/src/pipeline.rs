@@ -41,6 +41,7 @@ pub struct Pipeline {
     pub windows: Vec<(Window, Vec<SetupId>)>,
     /// The statement, and its store.
     pub checkpoint: Option<(OpId, SetupId)>,
+    pub cluster: Option<(OpId, SetupId)>,
     /// For each DRPC function, the sink of its `reply`.
     pub functions: Vec<SetupId>,
 }
@@ -288,6 +289,7 @@ pub enum Given {
 
 pub enum Routing {
     Shuffle,
+    LocalShuffle,
     Broadcast,
     Global,
     BatchGlobal,

@@ -141,7 +141,9 @@ pub fn plan(pipeline: &Pipeline) -> Plan {
                 stage_of[id] = Some(plan.stages.len());
                 let upstream = ties(pipeline, &plan, &node.kind, &inputs);
                 let rotates = match node.kind {
-                    Kind::Spout { .. } | Kind::Merge(_) | Kind::Repartition(Routing::Shuffle) => true,
+                    Kind::Spout { .. }
+                    | Kind::Merge(_)
+                    | Kind::Repartition(Routing::Shuffle | Routing::LocalShuffle) => true,
                     Kind::EventTime { .. } | Kind::Query { .. } | Kind::Await { .. } => {
                         plan.stages[inputs[0]].rotates
                     }

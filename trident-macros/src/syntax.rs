@@ -24,6 +24,7 @@ pub enum Statement {
     Chain(Chain),
     /// The keyword, and the store.
     Checkpoint(Span, Code),
+    Cluster(Span, Code),
     /// A statement that did not parse. Any of its names may be a stream that it declares or uses.
     Broken(Vec<Ident>),
 }

@@ -38,6 +38,11 @@ impl Fault {
         self.0.0
     }
 
+    #[cfg(feature = "cluster")]
+    pub(crate) fn reason(&self) -> &(dyn std::error::Error + 'static) {
+        &*self.0.1
+    }
+
     pub(crate) fn into_parts(self) -> (Option<OpId>, BoxError) {
         *self.0
     }

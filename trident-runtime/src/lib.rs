@@ -79,6 +79,8 @@ pub mod __private {
     #[cfg(feature = "checkpoint")]
     pub use crate::checkpoint::durable::{Keeping, durable};
     pub use crate::checks::*;
+    #[cfg(feature = "cluster")]
+    pub use crate::cluster::wired;
     pub use crate::driver::graph::{Graph, Place, stage_body};
     pub use crate::driver::layout::Layout;
     pub use crate::driver::schedule::Tie;

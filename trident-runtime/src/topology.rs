@@ -86,9 +86,10 @@ pub fn topology<'env, Setup: Send + 'env>(
     sketch: impl FnOnce(&Setup) -> Sketch,
     build_and_run: impl FnOnce(Setup, Launch<'env>) -> Result<Report> + Send + 'env,
 ) -> Topology<'env> {
+    let gauges = Arc::new(Gauges::new(sketch(&setup)));
     let settings = Settings {
         clock: Clock::default(),
-        parallelism: 1,
+        parallelism: gauges.sketch.processes,
         max_pending: 4,
         retry: Retry::default(),
         stall_warning: Duration::from_secs(60),
@@ -96,7 +97,6 @@ pub fn topology<'env, Setup: Send + 'env>(
         #[cfg(feature = "progress")]
         shows_progress: false,
     };
-    let gauges = Arc::new(Gauges::new(sketch(&setup)));
     Topology {
         build_and_run: Box::new(|launch| build_and_run(setup, launch)),
         launch: Launch { settings, control: Arc::default(), gauges, on_commit: None, started: None },
@@ -105,7 +105,8 @@ pub fn topology<'env, Setup: Send + 'env>(
 }
 
 impl<'env> Topology<'env> {
-    /// Sets the number of tasks of each stage that has no `parallelism_hint`: 1 to 1024, by default 1.
+    /// Sets the number of tasks of each stage that has no `parallelism_hint`: 1 to 1024, by default one
+    /// for each process. In a cluster it counts the tasks of all processes, as hints do.
     pub fn parallelism(mut self, tasks: usize) -> Self {
         self.launch.settings.parallelism = tasks;
         self.launch.gauges.parallelism.store(tasks, Ordering::Relaxed);

@@ -185,7 +185,8 @@ impl Checker<'_> {
                 let hint = self.setup(Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?));
                 self.pipeline.teams[stream.team].push((step.op, hint));
             }
-            Shuffle | LocalOrShuffle => self.plain_repartition(stream, step, Routing::Shuffle)?,
+            Shuffle => self.plain_repartition(stream, step, Routing::Shuffle)?,
+            LocalOrShuffle => self.plain_repartition(stream, step, Routing::LocalShuffle)?,
             Broadcast => self.plain_repartition(stream, step, Routing::Broadcast)?,
             Global => self.plain_repartition(stream, step, Routing::Global)?,
             BatchGlobal => self.plain_repartition(stream, step, Routing::BatchGlobal)?,

@@ -1,4 +1,4 @@
-//! The `checkpoint` statement, and the names that it needs.
+//! The statements `checkpoint` and `cluster`, and the names that a checkpoint needs.
 
 use proc_macro2::Span;
 
@@ -13,6 +13,14 @@ impl Checker<'_> {
         }
         self.pipeline.checkpoint =
             Some((self.site("checkpoint", at), self.setup(Setup::Checked("store", store))));
+    }
+
+    pub(super) fn cluster(&mut self, at: Span, cluster: Code) {
+        if self.pipeline.cluster.is_some() {
+            return self.report.error(at, "a topology has one cluster; remove this second one");
+        }
+        self.pipeline.cluster =
+            Some((self.site("cluster", at), self.setup(Setup::Checked("transport", cluster))));
     }
 
     /// What is stored is found again by its name, since lines and positions change with every edit.

@@ -60,7 +60,7 @@ pub fn check(syntax: Syntax, report: &mut Report) -> Pipeline {
             Statement::Spout { name, .. } => checker.declared.push(name.clone()),
             Statement::Let { names, .. } => checker.declared.extend(names.iter().flatten().cloned()),
             Statement::Broken(names) => checker.in_doubt.extend(names.iter().map(name_of)),
-            Statement::Chain(_) | Statement::Checkpoint(..) => {}
+            Statement::Chain(_) | Statement::Checkpoint(..) | Statement::Cluster(..) => {}
         }
     }
     for statement in syntax.statements {
@@ -69,6 +69,7 @@ pub fn check(syntax: Syntax, report: &mut Report) -> Pipeline {
             Statement::Let { names, at, chain } => checker.binding(names, at, chain),
             Statement::Chain(chain) => checker.effect(chain),
             Statement::Checkpoint(at, store) => checker.checkpoint(at, store),
+            Statement::Cluster(at, cluster) => checker.cluster(at, cluster),
             Statement::Broken(names) => checker.doubt(&names),
         }
     }

@@ -72,7 +72,12 @@ impl Printer<'_> {
             });
         let hints = hints.map(|(team, op, hint)| code!(.hint(#team, #op, #hint)));
         let blueprint = self.blueprint();
-        code!(|(#(#setup_names,)*)| __trident::Sketch::new(&#blueprint) #(#names)* #(#states)* #(#hints)*)
+        let cluster = self
+            .pipeline
+            .cluster
+            .map(|(_, cluster)| names::setup(cluster))
+            .map(|name| code!(.cluster(#name)));
+        code!(|(#(#setup_names,)*)| __trident::Sketch::new(&#blueprint) #(#names)* #(#states)* #(#hints)* #cluster)
     }
 
     fn blueprint(&self) -> TokenStream {
@@ -160,6 +165,7 @@ fn routing(kind: &Kind, input: usize) -> String {
         | Kind::Await { .. }
         | Kind::Aggregate { is_local: true, .. } => "forward",
         Kind::Repartition(Routing::Shuffle) | Kind::Merge(_) => "shuffle",
+        Kind::Repartition(Routing::LocalShuffle) => "local_or_shuffle",
         Kind::Repartition(Routing::Broadcast) => "broadcast",
         Kind::Repartition(Routing::Global) | Kind::ForEach(_) | Kind::Sink { .. } => "global",
         Kind::Repartition(Routing::BatchGlobal) => "batch_global",

@@ -7,7 +7,7 @@ use quote::{quote_spanned, ToTokens};
 
 use super::names::{self, as_if_written, code};
 use super::Printer;
-use crate::pipeline::{FieldId, Use};
+use crate::pipeline::{FieldId, NodeId, Use};
 use crate::plan::{nest, Shape};
 use crate::suggest::name_of;
 use crate::syntax::{Pattern, Schema};
@@ -100,10 +100,10 @@ impl Printer<'_> {
         code!(#destructured #(#born)*)
     }
 
-    /// The kinds of a row that leaves its stage, each checked for its role.
-    pub(super) fn checked_kinds(&self, shape: &Shape) -> TokenStream {
+    /// The kinds of a row that leaves its stage for the node `to`, each checked for its role.
+    pub(super) fn checked_kinds(&self, to: NodeId, shape: &Shape) -> TokenStream {
         let (check, id, at) = match shape {
-            Shape::Tuple(parts) => return tuple_of(parts, |part| self.checked_kinds(part)),
+            Shape::Tuple(parts) => return tuple_of(parts, |part| self.checked_kinds(to, part)),
             Shape::Field(id) | Shape::Named(Use { id, .. }) => {
                 ("portable", *id, self.pipeline.fields[*id].span())
             }
@@ -111,7 +111,11 @@ impl Printer<'_> {
             Shape::Order(field) => ("ordered", field.id, field.written.span()),
         };
         let (kind, view) = (names::kind(id), as_if_written(at, &names::field(id)));
-        names::check(at, check, &code!(#kind, #view))
+        let kind = names::check(at, check, &code!(#kind, #view));
+        if !self.crosses_processes(to) {
+            return kind;
+        }
+        names::check(at, "sendable", &code!(#kind, #view))
     }
 }
 

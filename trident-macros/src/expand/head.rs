@@ -60,6 +60,7 @@ impl Printer<'_> {
                 self.spout(captures, node, *source, schema, *bad_records, branches)
             }
             Kind::Repartition(Routing::Shuffle) | Kind::Merge(_) => rows(code!(Slices), then()),
+            Kind::Repartition(Routing::LocalShuffle) => rows(code!(LocalSlices), then()),
             Kind::Repartition(Routing::Broadcast) => rows(code!(Broadcast), then()),
             Kind::Repartition(Routing::Global) => rows(code!(Global), then()),
             Kind::Repartition(Routing::BatchGlobal) => rows(code!(BatchGlobal), then()),

@@ -20,15 +20,22 @@ fn parts(shape: &Shape) -> [&Shape; 3] {
 
 impl Printer<'_> {
     /// The kinds and the views of one side's row. Its key is `None` if any of its fields is.
-    pub(super) fn side_row(&self, join: &Join, side: usize, shape: &Shape) -> (TokenStream, TokenStream) {
+    pub(super) fn side_row(
+        &self,
+        node: NodeId,
+        join: &Join,
+        side: usize,
+        shape: &Shape,
+    ) -> (TokenStream, TokenStream) {
         let [_, moment, fields] = parts(shape);
-        let checked = |key: &[_; 2]| self.checked_kinds(&Shape::Key(Clone::clone(&key[side])));
+        let checked = |key: &[_; 2]| self.checked_kinds(node, &Shape::Key(Clone::clone(&key[side])));
         let key_kinds =
             tuple(join.keys.iter().map(checked).map(|kind| code!(__trident::required(#kind))).collect());
         let key_views = join.keys.iter().map(|key| (checked(key), read(&key[side])));
         let key_views =
             tuple(key_views.map(|(kind, view)| code!(__trident::present(#kind, #view)?)).collect());
-        let (kinds, views) = ([moment, fields].map(|it| self.checked_kinds(it)), [moment, fields].map(views));
+        let (kinds, views) =
+            ([moment, fields].map(|it| self.checked_kinds(node, it)), [moment, fields].map(views));
         // For a key of one field, `Some(…?)` would set off clippy in the user's crate.
         let key = code!(__trident::call(|| { let __key = #key_views; __trident::Some(__key) }));
         (code!((__trident::maybe(#key_kinds), #(#kinds),*)), code!((#key, #(#views),*)))

@@ -15,6 +15,7 @@ mod blueprint;
 mod body;
 mod checkpoint;
 mod closure;
+mod cluster;
 mod editor;
 mod fields;
 mod head;
@@ -137,10 +138,11 @@ impl Printer<'_> {
             let check = names::checked(at, "batch_scope", &pairs(&cuts));
             code!(#check;)
         });
-        let store = self.store();
+        let (store, transport) = (self.store(), self.transport());
         code!(
             let __layout = __trident::Layout::new(__launch);
             #store
+            #transport
             #(#teams)*
             #(#scopes)*
         )

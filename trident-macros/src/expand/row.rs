@@ -134,7 +134,7 @@ impl Printer<'_> {
 
     fn execute(&self, node: NodeId, at: Span, input: &Shape) -> TokenStream {
         let (task, tag) = (names::task(node), as_if_written(at, &names::tag(node)));
-        let (kinds, views) = (self.checked_kinds(input), views(input));
+        let (kinds, views) = (self.checked_kinds(node, input), views(input));
         let tag = names::check(at, "bolt", &code!(#kinds, #views, #tag));
         code!(at => __trident::execute(__trident::host(#kinds, #views, #task, #tag), #views, __step))
     }
@@ -144,13 +144,13 @@ impl Printer<'_> {
         let (op, shape) = (node.op, &self.plan.edges[to][input]);
         let (port, outlet) = (names::port(to, input), names::outlet(to, input));
         let (checked, row) = match &node.kind {
-            Kind::Join(join) => self.side_row(join, input, shape),
-            _ => (self.checked_kinds(shape), views(shape)),
+            Kind::Join(join) => self.side_row(to, join, input, shape),
+            _ => (self.checked_kinds(to, shape), views(shape)),
         };
         match (&node.kind, shape) {
             (Kind::Sink { .. }, Shape::Tuple(fields)) => {
                 let owned = fields.iter().map(|field| {
-                    let (kind, view) = (self.checked_kinds(field), views(field));
+                    let (kind, view) = (self.checked_kinds(to, field), views(field));
                     code!(__trident::own(#kind, #view))
                 });
                 let row = if fields.len() == 1 { tuple(owned.collect()) } else { code!((#(#owned,)*)) };

@@ -50,12 +50,13 @@ impl Printer<'_> {
         let (graph, rotates) = (names::graph(stage.graph), stage.rotates);
         let place = self.place(node, &code!(#tasks));
         let body = as_if_written(at, &code!(&#body));
+        let wire = self.wire(node);
         let wiring = code!(at => #place, &[#(#upstream),*], #rotates);
         let Some(keeping) = self.keeping(node) else {
-            return (definition, code!(at => #graph.stage(#wiring, (#part, #values), #body);));
+            return (definition, code!(at => #wire #graph.stage(#wiring, (#part, #values), #body);));
         };
         let head = names::checked(self.pipeline.sites[self.pipeline.nodes[node].op].span, "durable", &part);
-        (definition, code!(at => #graph.durable_stage(#keeping, #wiring, (#head, #values), #body);))
+        (definition, code!(at => #wire #graph.durable_stage(#keeping, #wiring, (#head, #values), #body);))
     }
 
     pub(super) fn effects_of(&self, graph: usize) -> Vec<NodeId> {
@@ -71,9 +72,9 @@ impl Printer<'_> {
             pairs(&effects.iter().map(|&node| name(node)).map(|name| code!(#name)).collect::<Vec<_>>())
         };
         let (parts, tasks) = (named(names::part), named(names::task));
-        let at = self.captures_at(effects);
+        let (at, wires) = (self.captures_at(effects), effects.iter().filter_map(|&node| self.wire(node)));
         let closure = names::closure(at, &code!(#tasks, __step), &code!(#(#runs)* __trident::Ok(())));
-        (code!(#(#heads)*), code!(at => #graph.commit(#parts, #closure);))
+        (code!(#(#heads)*), code!(at => #(#wires)* #graph.commit(#parts, #closure);))
     }
 
     fn place(&self, node: NodeId, tasks: &TokenStream) -> TokenStream {

@@ -109,17 +109,18 @@ impl<'a> Cursor<'a> {
         let declares = match self.rest() {
             [_, TokenTree::Ident(_) | TokenTree::Group(_), ..] => true,
             [first, more @ ..] => {
-                is_word(first, "checkpoint") && !more.first().is_some_and(|it| is_punct(it, '.'))
+                (is_word(first, "checkpoint") || is_word(first, "cluster"))
+                    && !more.first().is_some_and(|it| is_punct(it, '.'))
             }
             [] => false,
         };
         let Some(TokenTree::Ident(first)) = self.rest().first().filter(|_| declares) else {
             return self.chain().map(Statement::Chain);
         };
-        let keywords = ["spout", "let", "checkpoint"];
+        let keywords = ["spout", "let", "checkpoint", "cluster"];
         let Some(keyword) = nearest(&first.to_string(), &keywords).map(|index| keywords[index]) else {
             return Err(self.expected(
-                "expected `spout`, `let`, `checkpoint`, or a stream and its operations: `people.filter(…)`",
+                "expected `spout`, `let`, `checkpoint`, `cluster`, or a stream and its operations: `people.filter(…)`",
             ));
         };
         if first != keyword {
@@ -129,6 +130,10 @@ impl<'a> Cursor<'a> {
         match keyword {
             "spout" => self.spout(),
             "let" => self.binding(),
+            "cluster" if self.rest().is_empty() => {
+                Err(self.expected("expected a cluster, as in `cluster Cluster::from_env()?;`"))
+            }
+            "cluster" => Ok(Statement::Cluster(first.span(), self.expression(first.span()))),
             _ if self.rest().is_empty() => {
                 Err(self.expected("expected a store, as in `checkpoint Sqlite::open(path)?;`"))
             }

@@ -4,6 +4,7 @@
 //! [`Durable`], and its task is wrapped in one that writes the log.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::encoding::{Decoder, Encoder};
@@ -82,6 +83,8 @@ pub struct Restoring<'r, T> {
     /// The task that wrote the entry.
     pub(crate) writer: usize,
     pub(crate) rows: &'r [Projection; 2],
+    /// The tasks that run in this process.
+    pub(crate) local: &'r Range<usize>,
     pub(crate) step: &'r Step<'r>,
 }
 
@@ -110,6 +113,9 @@ pub trait Durable: Part {
 
     /// Applies one entry's records.
     fn restore(&self, input: &mut Decoder<'_>, to: &mut Restoring<'_, Self::Task>) -> Flow;
+
+    /// Drops what an entry has brought for a task of another process, unless `restore` has passed over that.
+    fn discard(&self, _task: &mut Self::Task) {}
 
     /// Called after the last entry.
     fn restored(&self, tasks: &mut [Self::Task], step: &Step<'_>) -> Flow;
@@ -217,12 +223,11 @@ impl<'a> Graph<'a> {
             parts.register(hooks)
         });
         let (mut head, mut rest) = parts;
-        let mut restored = None;
+        // Also in a process that has none of the tasks, so that every process numbers names alike.
+        let local = self.next_tasks(place);
+        let mut restored = self.attempt(place, 0, |step| restore(&mut head, keeping, local, ledger, step));
         self.add(place, upstream.to_vec(), rotates, hooks, &mut |step| {
-            let (heads, log) = match &mut restored {
-                Some(restored) => restored,
-                None => restored.insert(restore(&mut head, keeping, ledger, step)?),
-            };
+            let (heads, log) = restored.as_mut().expect("no task opens after a failure");
             let parts = (heads.pop_front().expect("each task has a head"), rest.open(step)?);
             let (count, task) = (Head::count(&parts.0) as u64, Assembled { parts, body });
             Ok(Box::new(Logged::<Head, _, _> {
@@ -241,6 +246,7 @@ impl<'a> Graph<'a> {
 fn restore<Head: Durable>(
     head: &mut Head,
     keeping: &Keeping,
+    local: Range<usize>,
     ledger: &Ledger,
     step: &Step<'_>,
 ) -> Flow<(VecDeque<Head::Task>, Arc<Log>)> {
@@ -258,13 +264,15 @@ fn restore<Head: Durable>(
     let tasks = (0..step.context.tasks).map(|task| head.open(&step.of_task(task)));
     let mut tasks = tasks.collect::<Flow<Vec<_>>>()?;
     ledger.replay(name, &item, step.run, |entry| {
-        let mut to = Restoring { tasks: &mut tasks, writer: entry.task(), rows: &rows, step };
-        head.restore(&mut Decoder(entry.body()), &mut to).map_err(|fault| refusal(&fault.into_parts().1))
+        let mut to = Restoring { tasks: &mut tasks, writer: entry.task(), rows: &rows, local: &local, step };
+        head.restore(&mut Decoder(entry.body()), &mut to).map_err(|fault| refusal(&fault.into_parts().1))?;
+        let elsewhere = tasks.iter_mut().enumerate().filter(|(index, _)| !local.contains(index));
+        Ok(elsewhere.for_each(|(_, task)| head.discard(task)))
     })?;
     head.restored(&mut tasks, step)?;
     let log = ledger.new_log(name, signature, &item);
     log.start(tasks.iter().map(|task| Head::count(task) as u64).collect());
-    Ok((tasks.into(), log))
+    Ok((tasks.drain(local).collect(), log))
 }
 
 /// Operations that go by the name of their scope are numbered from the second on.

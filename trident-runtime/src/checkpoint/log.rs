@@ -93,6 +93,16 @@ struct Inner {
     is_outdated: bool,
 }
 
+impl Inner {
+    fn begin_snapshot(&mut self, batch: u64) {
+        if self.snapshots.insert(batch) {
+            self.credit = self.credit.saturating_sub(self.snapshot_bytes.max(SMALLEST_SNAPSHOT));
+            (self.snapshot_bytes, self.is_outdated) = (0, false);
+            self.writers_left += self.counts.len();
+        }
+    }
+}
+
 /// What one commit writes to a log.
 pub(crate) struct Taken {
     pub entries: Vec<Entry>,
@@ -117,18 +127,16 @@ impl Log {
         lock(&self.inner).counts = counts;
     }
 
-    /// Whether this batch is written as a snapshot. Every task gets the answer that the first got.
+    /// Whether this batch is written as a snapshot. Every task gets the answer that the first got, since all
+    /// agree on whether one `is_needed`.
     pub fn is_snapshot(&self, batch: u64, is_needed: bool) -> bool {
         let inner = &mut *lock(&self.inner);
-        if inner.decided < batch {
-            inner.decided = batch;
-            let is_earned =
-                inner.writers_left == 0 && inner.credit >= inner.snapshot_bytes.max(SMALLEST_SNAPSHOT);
-            if std::mem::take(&mut inner.is_outdated) || is_needed || is_earned {
-                inner.credit = inner.credit.saturating_sub(inner.snapshot_bytes.max(SMALLEST_SNAPSHOT));
-                inner.snapshots.insert(batch);
-                (inner.snapshot_bytes, inner.writers_left) = (0, inner.writers_left + inner.counts.len());
-            }
+        let is_open = inner.decided < batch;
+        inner.decided = inner.decided.max(batch);
+        let is_earned =
+            inner.writers_left == 0 && inner.credit >= inner.snapshot_bytes.max(SMALLEST_SNAPSHOT);
+        if is_needed || is_open && (inner.is_outdated || is_earned) {
+            inner.begin_snapshot(batch);
         }
         inner.snapshots.contains(&batch)
     }
@@ -157,5 +165,32 @@ impl Log {
             entries.extend(snapshot.is_none_or(|snapshot| of >= snapshot).then_some(entry));
         }
         Taken { entries, snapshot, count: inner.counts.iter().sum() }
+    }
+}
+
+/// In a cluster, the leader's log has the entries of all tasks. A follower's has those of its own.
+#[cfg(feature = "cluster")]
+impl Log {
+    /// Takes the leader's word on whether this batch is a snapshot.
+    pub fn follow(&self, batch: u64, is_snapshot: bool) {
+        let inner = &mut *lock(&self.inner);
+        inner.decided = batch;
+        is_snapshot.then(|| inner.begin_snapshot(batch));
+    }
+
+    /// Each task's count and entry for a batch. For batch 0, the counts that tasks start with.
+    pub fn copy(&self, batch: u64) -> Vec<(usize, u64, Option<Vec<u8>>)> {
+        let inner = lock(&self.inner);
+        let starts = inner.counts.iter().enumerate().filter(|&(_, &count)| batch == 0 && count > 0);
+        let entries = inner.waiting.range((batch, 0)..(batch + 1, 0));
+        let entries = entries.map(|(&(_, task), (entry, count))| (task, *count, Some(entry.0.clone())));
+        starts.map(|(task, &count)| (task, count, None)).chain(entries).collect()
+    }
+
+    pub fn add_copy(&self, task: usize, count: u64, entry: Option<Vec<u8>>) {
+        match entry {
+            Some(entry) => self.add(Entry(entry), count),
+            None => lock(&self.inner).counts[task] = count,
+        }
     }
 }

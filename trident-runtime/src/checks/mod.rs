@@ -41,6 +41,11 @@ macro_rules! kind_check {
         }
     )*};
 }
+#[cfg(feature = "cluster")]
+mod cluster;
+#[cfg(feature = "cluster")]
+pub use self::cluster::*;
+
 kind_check! {
     #[diagnostic::on_unimplemented(
         message = "a field of `{Self}` cannot go to another thread",

@@ -195,6 +195,6 @@ pub fn table<K: Kind<Owned = Key>, Key, Setup: IntoTable<Key, Marker>, Marker>(
     PhantomData
 }
 
-pub fn type_of<Setup>(_: &Queried<Setup>) -> PhantomData<Setup> {
+pub fn type_of<Setup, Of>(_: &Queried<Setup, Of>) -> PhantomData<Setup> {
     PhantomData
 }

@@ -13,6 +13,7 @@ use crate::sync::lock;
 
 /// Why a spout partition gives no more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cluster", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Finish {
     /// Its input has ended, or is to count as ended: what waits for the end fires.
     Drained,
@@ -26,7 +27,7 @@ pub(crate) enum Finish {
 #[derive(Debug, Default)]
 pub(crate) struct Control {
     /// The first request counts.
-    pub(super) request: OnceLock<Finish>,
+    request: OnceLock<Finish>,
     /// Whether the run is a `run_available`.
     pub reads_available: AtomicBool,
     abandoned: AtomicBool,
@@ -54,6 +55,10 @@ impl Control {
     pub fn abandon(&self) {
         self.abandoned.store(true, Ordering::SeqCst);
         self.stop();
+    }
+
+    pub fn request(&self) -> Option<&Finish> {
+        self.request.get()
     }
 
     pub fn is_stopping(&self) -> bool {

@@ -2,18 +2,19 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::keeper::Keeper;
 use super::layout::Layout;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
-use super::recovery::{check_spouts, resume_spouts};
+use super::recovery::{begin, check_spouts};
 use super::run::Run;
 use super::schedule::{StageShape, Tie};
 use super::threads::Reader;
-use crate::checkpoint::ledger::Ledger;
 use crate::context::Context;
-use crate::fault::{Fault, Flow, OpId, contain, within};
+use crate::exchange::Share;
+use crate::fault::{Fault, Flow, OpId, contain};
 use crate::query::{Calls, Replies};
 use crate::sink::Courier;
 use crate::state::StateId;
@@ -49,32 +50,31 @@ pub struct Graph<'a> {
     writes: Vec<(usize, StateId)>,
     reads: Vec<(usize, StateId)>,
     /// The clock at the start.
-    pub(super) now: Nanos,
+    pub(crate) now: Nanos,
     pub(super) fault: Option<Fault>,
     /// If its batches are DRPC calls.
     pub(super) calls: Option<Box<dyn Calls>>,
     /// The graphs of the DRPC functions that run beside it.
     pub(super) functions: Vec<Self>,
+    /// The teams whose tasks all run in process 0 of a cluster.
+    in_leader: BTreeSet<usize>,
+    /// Whether it is a DRPC function that another process runs.
+    is_elsewhere: bool,
+    #[cfg(feature = "cluster")]
+    pub(crate) peering: crate::cluster::Peering<'a>,
 }
 
 type Opener<'o, 'a> = &'o mut dyn FnMut(&Step<'_>) -> Flow<Box<dyn Task + 'a>>;
 
 impl<'a> Graph<'a> {
-    pub fn new(Layout { mut launch, store }: Layout<'a>, timelines: &[&Arc<Timeline>]) -> Self {
-        let (mut run, mut fault) = (Run::new(&launch, 0), None);
-        if let Some((op, store)) = store {
-            let names = launch.gauges.sketch.operations.iter().map(|it| it.name.clone()).collect();
-            match contain(|| within(op, || Ledger::open(op, store, names, &run))) {
-                Ok(ledger) => {
-                    launch.settings.clock.resume(ledger.found.clock);
-                    run.batch_scale.earlier = ledger.found.batch;
-                    run.ledger = Some(ledger);
-                }
-                Err(refusal) => fault = Some(refusal),
-            }
-        }
+    pub fn new(mut layout: Layout<'a>, timelines: &[&Arc<Timeline>]) -> Self {
+        let mut run = Run::new(&layout.launch, 0);
+        let fault = contain(|| layout.recover(&mut run)).err();
         let keepers = timelines.iter().map(|&timeline| timeline.clone() as Arc<dyn Keeper>).collect();
-        Self { keepers, fault, ..Self::empty(launch, run) }
+        let graph = Self { keepers, fault, ..Self::empty(layout.launch, run) };
+        #[cfg(feature = "cluster")]
+        let graph = graph.with_peers(timelines, layout.leaders_time);
+        graph
     }
 
     fn empty(mut launch: Launch<'a>, run: Run) -> Self {
@@ -95,6 +95,10 @@ impl<'a> Graph<'a> {
             fault: None,
             calls: None,
             functions: Vec::new(),
+            in_leader: BTreeSet::new(),
+            is_elsewhere: false,
+            #[cfg(feature = "cluster")]
+            peering: Default::default(),
         }
     }
 
@@ -102,12 +106,55 @@ impl<'a> Graph<'a> {
     pub fn function<Row: Send + 'static>(&mut self, first_stage: usize, replies: Replies<Row>) -> Self {
         let launch = self.launch.beside();
         let run = Run::new(&launch, first_stage);
-        Self { calls: Some(Box::new(replies)), fault: self.fault.take(), ..Self::empty(launch, run) }
+        let (calls, is_elsewhere) = (Some(Box::new(replies) as _), !self.run.seat.leads());
+        let graph = Self { calls, is_elsewhere, fault: self.fault.take(), ..Self::empty(launch, run) };
+        #[cfg(feature = "cluster")]
+        let graph = graph.with_peers_of(self);
+        graph
     }
 
     pub fn serve(&mut self, mut function: Self) {
+        #[cfg(feature = "cluster")]
+        self.peering.answer_for(&mut function.peering);
         self.fault = function.fault.take();
-        self.functions.push(function);
+        self.functions.extend((!function.is_elsewhere).then_some(function));
+    }
+
+    pub(crate) fn next_stage(&self) -> usize {
+        self.shapes.len()
+    }
+
+    /// `None` for the last stage.
+    fn next_team(&self) -> Option<usize> {
+        self.run.gauges.sketch.blueprint.stages[self.run.first_stage + self.next_stage()]
+    }
+
+    /// Whether the tasks of the stage that is added next are spread over the processes.
+    pub(crate) fn is_next_stage_spread(&self) -> bool {
+        self.next_team().is_some_and(|team| !self.in_leader.contains(&team))
+    }
+
+    /// Those of its tasks that run in this process. Each process has a last stage of its own.
+    pub(crate) fn next_tasks(&self, place: Place) -> Range<usize> {
+        match self.next_team() {
+            _ if self.is_elsewhere => 0..0,
+            None => 0..1,
+            Some(_) => {
+                self.run.seat.tasks_of(self.run.seat.process, place.tasks, self.is_next_stage_spread())
+            }
+        }
+    }
+
+    /// Does some work for a task of the stage that is added next, unless something has failed.
+    pub(crate) fn attempt<T>(
+        &mut self,
+        place: Place,
+        task: usize,
+        work: impl FnOnce(&Step<'_>) -> Flow<T>,
+    ) -> Option<T> {
+        let step = outside_batches(&self.run, self.now, self.next_stage(), task, place.tasks);
+        let result = self.fault.is_none().then(|| contain(|| work(&step)))?;
+        result.map_err(|fault| self.fault = Some(fault.within(place.op))).ok()
     }
 
     /// Adds a stage that reads the stages `upstream`. If it `rotates`, its first task changes with the batch.
@@ -132,13 +179,11 @@ impl<'a> Graph<'a> {
         body: impl FnMut(&mut P::Task, &Step<'_>) -> Flow + Send + 'a,
     ) {
         // Whatever can refuse the start comes before the first write to the store, and that before any sink opens.
+        #[cfg(feature = "cluster")]
+        crate::cluster::stand_ins(&mut self.readers, &self.run);
         self.fault = self.fault.take().or_else(|| check_spouts(&mut self.readers, &self.run).err());
         let hooks = self.register(&mut |hooks| parts.register(hooks));
-        if let (Some(ledger), None) = (&self.run.ledger, &self.fault) {
-            self.fault = resume_spouts(&mut self.readers, ledger, &self.run)
-                .and_then(|()| ledger.contain(|| ledger.begin(&self.run)))
-                .err();
-        }
+        self.fault = self.fault.take().or_else(|| begin(&mut self.readers, &self.run, self.now).err());
         let mut body = Some(body);
         let upstream = (0..self.shapes.len()).map(|stage| (stage, Tie::Rows)).collect();
         self.add(Place { op: 0, tasks: 1 }, upstream, false, hooks, &mut |step| {
@@ -190,13 +235,9 @@ impl<'a> Graph<'a> {
             self.fault.get_or_insert(Fault::new(reason).within(place.op));
         }
 
-        let mut tasks = Vec::new();
-        while tasks.len() < place.tasks && self.fault.is_none() {
-            match contain(|| open(&outside_batches(&self.run, self.now, stage, tasks.len(), place.tasks))) {
-                Ok(task) => tasks.push(task),
-                Err(fault) => self.fault = Some(fault.within(place.op)),
-            }
-        }
+        self.in_leader.extend(self.next_team().filter(|_| hooks.stays_in_leader));
+        let local = self.next_tasks(place);
+        let tasks = local.clone().map_while(|task| self.attempt(place, task, &mut *open)).collect();
         self.tasks.push(tasks);
         self.endless.push(endless);
         self.publishers.extend(hooks.publishers);
@@ -207,6 +248,7 @@ impl<'a> Graph<'a> {
         self.lookups.extend(hooks.loads_first);
         self.shapes.push(StageShape {
             place,
+            local,
             upstream,
             rotates,
             acts_at_end: hooks.acts_at_end,
@@ -232,7 +274,17 @@ impl<'a> Graph<'a> {
 
 pub(super) fn outside_batches(run: &Run, now: Nanos, stage: usize, task: usize, tasks: usize) -> Step<'_> {
     let context = Context::new(task, tasks, 0);
-    Step { context, stage, rank: task, active: false, ending: false, now, partition: Cell::new(0), run }
+    Step {
+        context,
+        stage,
+        rank: task,
+        share: Share::WHOLE,
+        active: false,
+        ending: false,
+        now,
+        partition: Cell::new(0),
+        run,
+    }
 }
 
 /// Gives a stage's closure its signature before the rest of the stage's parts exist.

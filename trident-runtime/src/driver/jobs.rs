@@ -3,13 +3,15 @@
 use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io::Write;
-use std::sync::Mutex;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard};
 
 use super::control::Run;
 use super::graph::Place;
 use super::part::{Publisher, Step, Task};
 use super::schedule::Job;
 use crate::context::Context;
+use crate::exchange::Share;
 use crate::fault::{Flow, contain};
 use crate::query::Calls;
 use crate::sync::lock;
@@ -26,9 +28,13 @@ pub(crate) struct Jobs<'r, 'a> {
     /// If the batches are DRPC calls.
     pub calls: Option<&'r dyn Calls>,
     pub run: &'r Run,
+    /// For each stage, the tasks that run in this process; `tasks` has only those.
+    pub locals: Vec<Range<usize>>,
+    #[cfg(feature = "cluster")]
+    pub peering: crate::cluster::Peering<'a>,
 }
 
-impl Jobs<'_, '_> {
+impl<'r, 'a> Jobs<'r, 'a> {
     pub fn is_last(&self, job: Job) -> bool {
         job.stage + 1 == self.places.len()
     }
@@ -43,7 +49,7 @@ impl Jobs<'_, '_> {
         match calls.is_awaited(job.batch).then(|| self.run_task(job)) {
             Some(Err(fault)) => {
                 calls.finish(job.batch, Err(self.run.failure(fault, None)));
-                contain(|| Ok(lock(&self.tasks[job.stage][job.task]).reset()))?;
+                contain(|| Ok(self.task(job).reset()))?;
             }
             _ if self.is_last(job) => calls.finish(job.batch, Ok(())),
             _ => {}
@@ -51,13 +57,23 @@ impl Jobs<'_, '_> {
         Ok(())
     }
 
+    fn task(&self, job: Job) -> MutexGuard<'_, &'r mut (dyn Task + 'a)> {
+        lock(&self.tasks[job.stage][job.task - self.locals[job.stage].start])
+    }
+
     fn run_task(&self, job: Job) -> Flow {
         let Job { batch, stage, rank, task, active, ending, now } = job;
         let context = Context::new(task, self.places[stage].tasks, batch);
-        let step = Step { context, stage, rank, active, ending, now, partition: Cell::new(0), run: self.run };
+        let share = Share::in_process(task, rank, context.tasks, &self.locals[stage]);
+        let step =
+            Step { context, stage, rank, share, active, ending, now, partition: Cell::new(0), run: self.run };
         let work = || {
-            lock(&self.tasks[stage][task]).run(&step)?;
+            #[cfg(feature = "cluster")]
+            self.peering.before_job(&step)?;
+            self.task(job).run(&step)?;
             Ok(if self.is_last(job) {
+                #[cfg(feature = "cluster")]
+                self.peering.after_batch(&step);
                 lock(&self.publishers).iter_mut().for_each(|publish| publish(batch));
             })
         };

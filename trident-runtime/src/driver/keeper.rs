@@ -9,6 +9,7 @@ use crate::time::Nanos;
 
 /// Whether a spout partition has anything to say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cluster", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Silence {
     /// It has, or may have.
     No,
@@ -25,6 +26,9 @@ pub(crate) trait Keeper: Send + Sync {
     /// Called after `start` under a checkpoint. `names` gives a reader's spout, and a name for its partition that
     /// it has not given before.
     fn resume(&self, _ledger: &Ledger, _names: &mut dyn FnMut(usize) -> (String, String)) {}
+
+    #[cfg(feature = "cluster")]
+    fn wishes(&self) -> &Wishes;
 
     /// The next batch is cut.
     fn begin(&self, _now: Nanos, _silences: &[Silence]) {}
@@ -69,6 +73,11 @@ impl Wish {
 }
 
 impl Keeper for Wishes {
+    #[cfg(feature = "cluster")]
+    fn wishes(&self) -> &Wishes {
+        self
+    }
+
     fn due(&self, _now: Nanos, _silences: &[Silence]) -> Option<Nanos> {
         self.earliest()
     }

@@ -1,26 +1,64 @@
-//! What is known before a topology's stages are built: its operations and its settings.
+//! What is known before a topology's stages are built: its settings, its store and its cluster.
 
 use super::graph::MAX_TASKS;
+use super::run::Run;
 use crate::checkpoint::Store;
+use crate::checkpoint::ledger::Ledger;
+#[cfg(feature = "cluster")]
+use crate::cluster::Transport;
 use crate::error::Result;
-use crate::fault::{Fault, OpId};
+use crate::fault::{Fault, Flow, OpId, within};
 use crate::observe::outline::Sketch;
 use crate::topology::Launch;
 use crate::window::Shape;
 
 pub struct Layout<'env> {
     pub(super) launch: Launch<'env>,
-    pub(super) store: Option<(OpId, Box<dyn Store>)>,
+    store: Option<(OpId, Box<dyn Store>)>,
+    #[cfg(feature = "cluster")]
+    transport: Option<(OpId, Box<dyn Transport>)>,
+    /// In a follower, the clock of the leader at its start.
+    #[cfg(feature = "cluster")]
+    pub(super) leaders_time: Option<crate::time::Nanos>,
 }
 
 impl<'env> Layout<'env> {
     pub fn new(launch: Launch<'env>) -> Self {
-        Self { launch, store: None }
+        Self {
+            launch,
+            store: None,
+            #[cfg(feature = "cluster")]
+            transport: None,
+            #[cfg(feature = "cluster")]
+            leaders_time: None,
+        }
     }
 
     pub fn checkpoint(mut self, op: OpId, store: Option<Box<dyn Store>>) -> Self {
         self.store = store.map(|store| (op, store));
         self
+    }
+
+    #[cfg(feature = "cluster")]
+    pub fn cluster(mut self, op: OpId, transport: Option<Box<dyn Transport>>) -> Self {
+        self.transport =
+            transport.filter(|transport| transport.processes() > 1).map(|transport| (op, transport));
+        self
+    }
+
+    /// Connects `run` to its cluster, and opens its checkpoint.
+    pub(super) fn recover(&mut self, run: &mut Run) -> Flow {
+        #[cfg(feature = "cluster")]
+        if let Some(transport) = self.transport.take() {
+            self.leaders_time =
+                crate::cluster::join(transport, run, self.store.as_mut().map(|(_, store)| store))?;
+        }
+        let Some((op, store)) = self.store.take() else { return Ok(()) };
+        let names = self.sketch().operations.iter().map(|operation| operation.name.clone()).collect();
+        let ledger = within(op, || Ledger::open(op, store, names, run))?;
+        self.launch.settings.clock.resume(ledger.found.clock);
+        run.batch_scale.earlier = ledger.found.batch;
+        Ok(run.ledger = Some(ledger))
     }
 
     fn sketch(&self) -> &Sketch {

@@ -10,23 +10,25 @@
 //! - [`threads`]: the workers and the readers that act on it; [`jobs`]: what they do with a job.
 //! - [`recovery`]: where spouts and time go on under a checkpoint.
 //! - [`storing`]: the end of a commit under a checkpoint.
+//! - [`seat`]: which process of a cluster runs which task.
 //! - [`batch_scale`]: how large batches are to be.
 //! - [`control`]: the flags that stop a run.
 
 mod batch_scale;
 pub(crate) mod control;
 pub(crate) mod graph;
-mod jobs;
+pub(crate) mod jobs;
 pub(crate) mod keeper;
 pub(crate) mod layout;
 mod lookups;
 pub(crate) mod part;
-mod pool;
+pub(crate) mod pool;
 pub(crate) mod readers;
 mod recovery;
 pub(crate) mod run;
 mod running;
 pub(crate) mod schedule;
-mod storing;
+pub(crate) mod seat;
+pub(crate) mod storing;
 pub(crate) mod threads;
 mod timer;

@@ -13,6 +13,7 @@ use super::control::Run;
 use super::keeper::Keeper;
 use super::threads::Reader;
 use crate::context::Context;
+use crate::exchange::Share;
 use crate::fault::{Flow, OpId, contain};
 use crate::sink::Courier;
 use crate::state::StateId;
@@ -24,6 +25,8 @@ pub struct Step<'a> {
     pub(crate) stage: usize,
     /// The task's place in the order of this batch's rows. It is the task's index, unless the stage rotates.
     pub(crate) rank: usize,
+    /// The same among the tasks of this process.
+    pub(crate) share: Share,
     /// Whether a spout that feeds this stage had a batch, even an empty one.
     pub(crate) active: bool,
     /// Whether this is the batch in which the last of those spouts ended.
@@ -97,6 +100,8 @@ pub struct Hooks<'a> {
     pub(crate) pairs_batches: Option<(&'static [usize], &'static [usize])>,
     /// Spout stages whose backlog is to be read before the second list's start: a lookup's table and stream.
     pub(crate) loads_first: Option<(&'static [usize], &'static [usize])>,
+    /// Whether the stage's spout is read in process 0 alone, so that its tasks have to run there.
+    pub(crate) stays_in_leader: bool,
     pub(crate) writes_state: Option<StateId>,
     pub(crate) reads_state: Option<StateId>,
 }
@@ -115,6 +120,7 @@ impl Hooks<'_> {
             awaits_end,
             pairs_batches,
             loads_first,
+            stays_in_leader: false,
             writes_state: None,
             reads_state: None,
         }

@@ -23,7 +23,20 @@ pub(super) fn check_spouts(readers: &mut [Staged<'_>], run: &Run) -> Flow {
     readers.iter_mut().try_for_each(|(_, reader)| contain(|| within(reader.op(), || reader.check(&line))))
 }
 
-pub(super) fn resume_spouts(readers: &mut [Staged<'_>], ledger: &Ledger, run: &Run) -> Flow {
+/// The last things that can refuse the start, and then the first write to the store.
+#[cfg_attr(not(feature = "cluster"), expect(unused_variables))]
+pub(super) fn begin(readers: &mut [Staged<'_>], run: &Run, now: Nanos) -> Flow {
+    run.ledger.iter().try_for_each(|ledger| resume_spouts(readers, ledger, run))?;
+    let begin = || run.ledger.iter().try_for_each(|ledger| ledger.contain(|| ledger.begin(run)));
+    #[cfg(feature = "cluster")]
+    if let Some(membership) = &run.cluster {
+        let partitions = readers.iter().map(|(_, reader)| reader.name()).collect();
+        return contain(|| membership.agree(run, now, partitions, begin));
+    }
+    begin()
+}
+
+fn resume_spouts(readers: &mut [Staged<'_>], ledger: &Ledger, run: &Run) -> Flow {
     let line = Line::new(run);
     readers.chunk_by_mut(|a, b| a.0 == b.0).try_for_each(|partitions| {
         let (op, spout) = (partitions[0].1.op(), &spout_of(&*partitions[0].1, ledger));

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::batch_scale::BatchScale;
 use super::control::{Control, Finish};
+use super::seat::Seat;
 use crate::asynchronous::Executor;
 use crate::checkpoint::ledger::Ledger;
 use crate::error::{BoxError, Error, Retryable};
@@ -26,6 +27,9 @@ pub(crate) struct Run {
     pub rows: AtomicU64,
     pub late: AtomicU64,
     pub ledger: Option<Ledger>,
+    pub seat: Seat,
+    #[cfg(feature = "cluster")]
+    pub cluster: Option<Arc<crate::cluster::Membership>>,
 }
 
 impl Run {
@@ -40,7 +44,15 @@ impl Run {
             rows: AtomicU64::new(0),
             late: AtomicU64::new(0),
             ledger: None,
+            seat: Seat::ALONE,
+            #[cfg(feature = "cluster")]
+            cluster: None,
         }
+    }
+
+    /// Whether commits need a thread of their own, because they wait for a store or for other processes.
+    pub fn commits_apart(&self) -> bool {
+        self.ledger.is_some() || self.seat.processes > 1
     }
 
     pub fn running(&self) -> &Running {
@@ -53,7 +65,7 @@ impl Run {
 
     /// What it means if a spout partition ends now. Without a checkpoint there is no later run to wait for.
     pub fn finish(&self) -> Finish {
-        match self.control.request.get() {
+        match self.control.request() {
             _ if self.ledger.is_none() => Finish::Drained,
             Some(&request) => request,
             None if self.control.reads_available.load(Ordering::Relaxed) => Finish::Available,

@@ -52,6 +52,10 @@ impl Graph<'_> {
         // If any are left, the start has failed, and that is the error to report.
         functions.iter_mut().for_each(|function| _ = function.close());
 
+        #[cfg(feature = "cluster")]
+        if let Some(membership) = &run.cluster {
+            membership.leave(batches.as_ref().err().cloned(), &run.gauges.sketch).map_or(Ok(()), Err)?;
+        }
         let batches = batches?;
         let elapsed = *run.gauges.ended.get_or_init(|| run.running().started.elapsed());
         let metrics = Monitor(run.gauges.clone()).metrics();
@@ -77,6 +81,9 @@ impl Graph<'_> {
         order_lookups(&mut states, &self.lookups);
         start_keepers(&self.keepers, &readers, self.now, run.ledger.as_ref());
 
+        #[cfg(feature = "cluster")]
+        self.peering.start(&self.keepers);
+
         let mut publishers = std::mem::take(&mut self.publishers);
         let gauges = self.calls.is_none().then(|| run.gauges.clone());
         if let Some(gauges) = gauges.clone() {
@@ -87,18 +94,18 @@ impl Graph<'_> {
                 hook.iter_mut().for_each(|hook| hook(commit));
             }));
         }
-        let storing = run.ledger.as_ref().map(|ledger| {
+        let storing = run.commits_apart().then(|| {
             let (publishers, couriers) =
                 (std::mem::take(&mut publishers), std::mem::take(&mut self.couriers));
-            Storing { ledger, run, publishers, couriers }
+            Storing { run, publishers, couriers }
         });
         let (shapes, keepers) = (self.shapes.clone(), std::mem::take(&mut self.keepers));
         let schedule = Schedule::new(
             shapes,
-            Readers::new(states),
+            Readers::new(if run.seat.leads() { states } else { Vec::new() }),
             keepers,
             &self.launch.settings,
-            run.ledger.as_ref(),
+            run,
             gauges,
         );
         let tasks =
@@ -109,6 +116,9 @@ impl Graph<'_> {
             publishers: Mutex::new(publishers),
             calls: self.calls.as_deref(),
             run,
+            locals: self.shapes.iter().map(|shape| shape.local.clone()).collect(),
+            #[cfg(feature = "cluster")]
+            peering: std::mem::take(&mut self.peering),
         };
         threads::drive(
             schedule,
@@ -123,8 +133,8 @@ impl Graph<'_> {
     fn close(&mut self) -> Result<(), Failure> {
         let mut result = Ok(());
         for (stage, tasks) in std::mem::take(&mut self.tasks).into_iter().enumerate() {
-            let place = self.shapes[stage].place;
-            for (index, mut task) in tasks.into_iter().enumerate() {
+            let (place, local) = (self.shapes[stage].place, self.shapes[stage].local.clone());
+            for (index, mut task) in local.zip(tasks) {
                 let closed =
                     contain(|| task.close(&outside_batches(&self.run, self.now, stage, index, place.tasks)));
                 let dropped = closed.and(contain(|| Ok(drop(task))));

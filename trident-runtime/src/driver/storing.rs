@@ -1,4 +1,4 @@
-//! The end of a batch's commit under a checkpoint. It runs on a thread of its own, beside the next batches.
+//! The end of a batch's commit under a checkpoint or in a cluster. It runs on a thread of its own, beside the next batches.
 //!
 //! 1. All batches that every stage has finished are stored in one transaction.
 //! 2. State handles show them.
@@ -21,8 +21,8 @@ const WAITING_BYTES: usize = 64 << 20;
 
 /// The schedule's side: the batches that wait for the store.
 pub(crate) struct Unstored {
-    /// For each, the readers whose blocks it holds.
-    pub batches: VecDeque<Vec<usize>>,
+    /// For each, the readers whose blocks it holds, if it holds any.
+    pub batches: VecDeque<Option<Vec<usize>>>,
     pub bytes: Arc<AtomicUsize>,
     /// Whether no more will be stored.
     pub has_failed: bool,
@@ -30,13 +30,15 @@ pub(crate) struct Unstored {
 }
 
 impl Unstored {
-    pub fn new(ledger: &Ledger) -> Self {
-        Self {
+    /// `None` if a batch is committed as soon as the last stage has finished it.
+    pub fn new(run: &Run) -> Option<Self> {
+        let bytes = run.ledger.as_ref().map(|ledger| ledger.backlog.clone()).unwrap_or_default();
+        run.commits_apart().then(|| Self {
             batches: VecDeque::new(),
-            bytes: ledger.backlog.clone(),
+            bytes,
             has_failed: false,
             wakes_thread: false,
-        }
+        })
     }
 
     pub fn has_room(&self, max_pending: usize) -> bool {
@@ -48,31 +50,35 @@ impl Unstored {
 
 /// The thread's side.
 pub(crate) struct Storing<'r, 'a> {
-    pub ledger: &'r Ledger,
     pub run: &'r Run,
     pub publishers: Vec<Publisher<'a>>,
     pub couriers: Vec<Box<dyn Courier + 'a>>,
 }
 
 impl Storing<'_, '_> {
+    fn with_ledger(&self, work: impl FnOnce(&Ledger) -> Flow) -> Flow {
+        self.run.ledger.as_ref().map_or(Ok(()), |ledger| ledger.contain(|| work(ledger)))
+    }
+
     /// The last step of recovery: the sinks get what the last run has left for them.
     pub fn start(&mut self) -> Flow {
-        self.ledger.contain(|| self.ledger.start(self.run))?;
+        self.with_ledger(|ledger| ledger.start(self.run))?;
         self.deliver()
     }
 
     pub fn store(&mut self, batches: std::ops::RangeInclusive<u64>) -> Flow {
-        self.ledger.contain(|| self.ledger.commit(*batches.end(), self.run))?;
+        self.with_ledger(|ledger| ledger.commit(*batches.end(), self.run))?;
         contain(
             || Ok(batches.for_each(|batch| self.publishers.iter_mut().for_each(|publish| publish(batch)))),
         )
     }
 
     pub fn deliver(&mut self) -> Flow {
-        contain(|| self.couriers.iter_mut().try_for_each(|courier| courier.deliver(self.ledger, self.run)))
+        let Some(ledger) = &self.run.ledger else { return Ok(()) };
+        contain(|| self.couriers.iter_mut().try_for_each(|courier| courier.deliver(ledger, self.run)))
     }
 
     pub fn finish(&mut self) -> Flow {
-        self.ledger.contain(|| self.ledger.finish(self.run))
+        self.with_ledger(|ledger| ledger.finish(self.run))
     }
 }

@@ -43,6 +43,8 @@ pub(crate) trait Reader<'a>: Send {
     fn manner(&self) -> Manner;
     /// Its partition's name in a checkpoint.
     fn name(&self) -> String;
+    /// The process that reads it.
+    fn host(&self) -> usize;
     fn check(&mut self, line: &Line<'_>) -> Flow;
     fn resume(&mut self, spout: &str, position: Option<&str>, line: &Line<'_>) -> Flow;
     fn open(&mut self, line: &Line<'_>) -> Flow<Option<Pump<'a>>>;
@@ -51,17 +53,17 @@ pub(crate) trait Reader<'a>: Send {
     fn close(&mut self, line: &Line<'_>) -> Flow;
 }
 
-struct Shared<'r, 'a> {
-    pool: Mutex<Pool<'a>>,
+pub(crate) struct Shared<'r, 'a> {
+    pub pool: Mutex<Pool<'a>>,
     call: Condvar,
-    jobs: Jobs<'r, 'a>,
-    /// One for each reader, then the store's, then the timer's.
-    lines: Vec<Line<'r>>,
-    run: &'r Run,
+    pub jobs: Jobs<'r, 'a>,
+    /// One for each reader, then the cluster's, the store's, and the timer's.
+    pub lines: Vec<Line<'r>>,
+    pub run: &'r Run,
 }
 
 /// The threads that one thread has started, and joins before it ends.
-struct Crew<'scope, 'env> {
+pub(crate) struct Crew<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     started: Vec<ScopedJoinHandle<'scope, ()>>,
 }
@@ -99,7 +101,7 @@ pub(crate) fn drive<'r, 'a>(
     announce: &mut dyn FnMut(),
 ) -> Result<u64, Failure> {
     let (run, pool) = (jobs.run, Mutex::new(Pool::new(schedule)));
-    let lines = (0..readers.len() + 2).map(|_| Line::new(run)).collect();
+    let lines = (0..readers.len() + 3).map(|_| Line::new(run)).collect();
     let shared = &Shared { pool, call: Condvar::new(), jobs, lines, run };
     std::thread::scope(|scope| {
         let mut crew = Crew { scope, started: Vec::new() };
@@ -110,6 +112,11 @@ pub(crate) fn drive<'r, 'a>(
             }
         }
         shared.work(&mut crew);
+        // A follower's threads wait for the leader, which has to hear of a failure first.
+        #[cfg(feature = "cluster")]
+        if let Some(membership) = &run.cluster {
+            membership.call_off(&lock(&shared.pool).schedule);
+        }
     });
     let schedule = &mut lock(&shared.pool).schedule;
     schedule.take_failure().map_or(Ok(schedule.input_batches), Err)
@@ -123,7 +130,7 @@ impl<'a> Shared<'_, 'a> {
     fn start_timer<'s>(&'s self, crew: &mut Crew<'s, '_>) -> Flow {
         let manual = {
             let schedule = &lock(&self.pool).schedule;
-            if !schedule.keeps_time() {
+            if !schedule.keeps_time() || !self.run.seat.leads() {
                 return Ok(());
             }
             schedule.clock.manual.clone()
@@ -143,12 +150,31 @@ impl<'a> Shared<'_, 'a> {
         )
     }
 
-    fn store_line(&self) -> &Line<'_> {
+    #[cfg(feature = "cluster")]
+    pub fn link_line(&self) -> &Line<'_> {
+        &self.lines[self.lines.len() - 3]
+    }
+
+    pub fn store_line(&self) -> &Line<'_> {
         &self.lines[self.lines.len() - 2]
     }
 
     fn start_store<'s>(&'s self, mut storing: Storing<'s, 'a>, crew: &mut Crew<'s, '_>) -> Flow {
-        storing.start()?;
+        #[cfg(feature = "cluster")]
+        if let Some(membership) = &self.run.cluster {
+            self.start_together(membership, &mut storing)?;
+            crew.start("trident-cluster", self.run, |crew| self.listen(membership, crew))?;
+            if !self.run.seat.leads() {
+                return crew.start("trident-store", self.run, move |crew| {
+                    if let Err(fault) = self.commit_when_told(membership, &mut storing) {
+                        self.update(crew, |schedule| schedule.abort(Failure::outside_batches(fault)));
+                    }
+                });
+            }
+        }
+        if self.run.seat.processes == 1 {
+            storing.start()?;
+        }
         crew.start("trident-store", self.run, move |crew| {
             if let Err(failure) = self.store(&mut storing, crew) {
                 self.update(crew, |schedule| schedule.abort(failure));
@@ -172,6 +198,13 @@ impl<'a> Shared<'_, 'a> {
             storing.store(batches.clone()).map_err(failure)?;
             // They are stored whatever the sinks do, so a caller that waits for one must not be told otherwise.
             let delivered = storing.deliver();
+            #[cfg(feature = "cluster")]
+            let delivered = delivered.and_then(|()| {
+                self.run
+                    .cluster
+                    .iter()
+                    .try_for_each(|membership| self.have_followers_commit(membership, *batches.end()))
+            });
             self.update(crew, |schedule| schedule.stored(batches.clone().count()));
             delivered.map_err(failure)?;
         }
@@ -200,14 +233,19 @@ impl<'a> Shared<'_, 'a> {
             .and_then(|()| self.start_timer(crew));
         for (index, (mut reader, pump)) in opened.into_iter().enumerate() {
             let op = reader.op();
-            if result.is_err() {
-                let _ = contain(|| reader.close(&self.lines[index]));
+            let is_here = reader.host() == self.run.seat.process;
+            if result.is_err() || !is_here && !self.run.seat.leads() {
+                let _ = contain(|| if is_here { reader.close(&self.lines[index]) } else { Ok(()) });
                 continue;
             }
             result = crew.start(&self.thread_name(op), self.run, move |crew| {
                 let pumping = pump.map_or(Ok(()), |pump| {
                     crew.start("trident-pump", self.run, move |crew| self.pump(op, pump, crew))
                 });
+                #[cfg(feature = "cluster")]
+                if let Some(membership) = self.run.cluster.as_ref().filter(|_| !self.run.seat.leads()) {
+                    return self.serve_reader(membership, index, reader, pumping);
+                }
                 self.read(index, reader, pumping, crew);
             });
         }
@@ -316,7 +354,11 @@ impl<'a> Shared<'_, 'a> {
     }
 
     /// Changes the schedule from outside a worker.
-    fn update<'s, T>(&'s self, crew: &mut Crew<'s, '_>, change: impl FnOnce(&mut Schedule<'a>) -> T) -> T {
+    pub fn update<'s, T>(
+        &'s self,
+        crew: &mut Crew<'s, '_>,
+        change: impl FnOnce(&mut Schedule<'a>) -> T,
+    ) -> T {
         let mut pool = lock(&self.pool);
         let result = change(&mut pool.schedule);
         self.summon(pool, crew);
@@ -324,6 +366,13 @@ impl<'a> Shared<'_, 'a> {
     }
 
     fn wake_readers(&self, schedule: &mut Schedule<'a>) {
+        #[cfg(feature = "cluster")]
+        if let Some(membership) = &self.run.cluster {
+            std::mem::take(&mut schedule.news)
+                .into_iter()
+                .for_each(|news| membership.spread(news, schedule, self.run));
+            schedule.is_over().then(|| self.link_line().alarm.ring());
+        }
         schedule.readers.to_wake.drain(..).for_each(|reader| self.lines[reader].alarm.ring());
         if std::mem::take(&mut schedule.wakes_timer) || schedule.is_over() {
             self.timer_line().alarm.ring();

@@ -50,6 +50,8 @@ impl<T: Send + Sync> Parcel for Vec<T> {
 pub enum Route {
     /// Every task sees all parcels, and reads its own slice of the whole.
     Slices,
+    /// The same within each process of a cluster, if every process has tasks.
+    LocalSlices,
     Broadcast,
     Global,
     BatchGlobal,
@@ -69,6 +71,15 @@ pub struct Share {
 impl Share {
     pub(crate) const WHOLE: Self = Self { rank: 0, tasks: 1 };
 
+    /// The share of the task with this rank, if only the tasks `local` take part.
+    pub(crate) fn in_process(task: usize, rank: usize, tasks: usize, local: &Range<usize>) -> Self {
+        if local.len() == tasks {
+            return Self { rank, tasks };
+        }
+        let is_before = |&other: &usize| (other + tasks + rank - task) % tasks < rank;
+        Self { rank: local.clone().filter(is_before).count(), tasks: local.len() }
+    }
+
     /// This task's part of `0..len`. Parts differ by at most one in length, and the first are the longer.
     #[inline]
     pub fn of(self, len: usize) -> Range<usize> {
@@ -87,12 +98,21 @@ pub struct Mailbox<P> {
     /// Emptied parcels, by the task that read them alone: they are still in its core's cache, and writing to
     /// what another core holds is slow. Those that several tasks read count as task 0's.
     spare: Vec<Mutex<Vec<P>>>,
+    #[cfg(feature = "cluster")]
+    pub(crate) wire: std::sync::OnceLock<crate::cluster::Wire<P>>,
 }
 
 impl<P: Parcel> Mailbox<P> {
     pub(crate) fn new(place: Place, route: Route) -> Arc<Self> {
         let inboxes = (0..place.tasks).map(|_| Mutex::default()).collect();
-        Arc::new(Self { place, route, inboxes, spare: (0..place.tasks).map(|_| Mutex::default()).collect() })
+        Arc::new(Self {
+            place,
+            route,
+            inboxes,
+            spare: (0..place.tasks).map(|_| Mutex::default()).collect(),
+            #[cfg(feature = "cluster")]
+            wire: Default::default(),
+        })
     }
 
     /// An empty parcel for rows that `task` will read.
@@ -104,11 +124,23 @@ impl<P: Parcel> Mailbox<P> {
     fn addressees(&self, step: &Step<'_>, index: usize) -> Range<usize> {
         let only = |task: usize| task..task + 1;
         match self.route {
-            Route::Slices | Route::Broadcast => 0..self.place.tasks,
+            Route::Slices | Route::LocalSlices | Route::Broadcast => 0..self.place.tasks,
             Route::Global => only(0),
             Route::BatchGlobal => only((step.context.batch % self.place.tasks as u64) as usize),
             Route::Forward => only(step.context.task),
             Route::Addressed => only(index),
+        }
+    }
+
+    /// The part of all parcels that the task which runs `step` is to read.
+    pub(crate) fn share(&self, step: &Step<'_>) -> Share {
+        #[cfg(feature = "cluster")]
+        if self.wire.get().is_some_and(|wire| wire.stays_here) {
+            return step.share;
+        }
+        match self.route {
+            Route::Slices | Route::LocalSlices => Share { rank: step.rank, tasks: step.context.tasks },
+            _ => Share::WHOLE,
         }
     }
 
@@ -145,7 +177,7 @@ impl<P: Parcel> Mailbox<P> {
     /// Keeps the parcel's buffers, if no other task still reads it.
     pub(crate) fn recycle(&self, step: &Step<'_>, parcel: Arc<P>) {
         if let Some(parcel) = Arc::into_inner(parcel) {
-            let is_shared = matches!(self.route, Route::Slices | Route::Broadcast);
+            let is_shared = matches!(self.route, Route::Slices | Route::LocalSlices | Route::Broadcast);
             self.keep(if is_shared { 0 } else { step.context.task }, parcel);
         }
     }
@@ -198,6 +230,14 @@ impl<P: Parcel> TaskPart for Outbox<P> {
                 self.parcels.iter_mut().enumerate().filter(|(_, parcel)| !parcel.is_empty())
             {
                 let addressees = self.mailbox.addressees(step, index);
+                #[cfg(feature = "cluster")]
+                let addressees = match self.mailbox.send_abroad(step, addressees, self.input, parcel)? {
+                    here if here.is_empty() => {
+                        parcel.clear();
+                        continue;
+                    }
+                    here => here,
+                };
                 let parcel = std::mem::replace(parcel, self.mailbox.fresh(addressees.start));
                 self.mailbox.post(addressees, (step.context.batch, self.input, step.rank), parcel);
             }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{ByKey, Inlet, Mailbox, Route, Share};
+use super::{ByKey, Inlet, Mailbox, Route};
 use crate::driver::graph::Place;
 use crate::driver::part::{Part, Step, TaskPart};
 use crate::fault::{Flow, within};
 use crate::field::{Chunk, Kind};
 
 #[derive(Clone)]
-pub struct Rows<R: Kind>(Arc<Mailbox<Chunk<R>>>);
+pub struct Rows<R: Kind>(pub(crate) Arc<Mailbox<Chunk<R>>>);
 
 impl<R: Kind> Rows<R> {
     pub fn new(place: Place, _: R, route: Route) -> Self {
@@ -23,10 +23,7 @@ impl<R: Kind> Rows<R> {
     #[inline(always)]
     pub fn run(&mut self, step: &Step<'_>, mut emit: impl FnMut(R::View<'_>, &[u8]) -> Flow) -> Flow {
         let parcels = self.0.collect(step);
-        let share = match self.0.route {
-            Route::Slices => Share { rank: step.rank, tasks: step.context.tasks },
-            _ => Share::WHOLE,
-        };
+        let share = self.0.share(step);
         // The slice is of the whole batch: if each sender's part were sliced, the order would be lost.
         let mut wanted = share.of(parcels.iter().map(|(_, chunk)| chunk.len()).sum());
         for (_, chunk) in parcels {

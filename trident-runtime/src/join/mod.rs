@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::hash_join::HashJoin;
-use self::side::Side;
+pub(crate) use self::side::Side;
 use self::windowed::WindowedJoin;
 use self::within::Within;
 use crate::driver::graph::Place;
@@ -38,6 +38,12 @@ pub enum Pairing {
     Lookup(&'static [usize], &'static [usize]),
 }
 
+impl Pairing {
+    fn timeline(&self) -> Option<&Arc<Timeline>> {
+        if let Self::Windows(_, timeline) | Self::Within(_, timeline) = self { Some(timeline) } else { None }
+    }
+}
+
 /// For the left and the right side, whether its rows come out even without a partner.
 type Outer = [bool; 2];
 
@@ -53,8 +59,8 @@ enum Kept<K: KeyKind, M: Kind, L: Kind, R: Kind> {
 
 /// The head of the stage after a join. Rows are a moment `M`, a key `K`, and the fields `L` or `R`.
 pub struct Join<K: KeyKind, M: Kind, L: Kind, R: Kind> {
-    left: Arc<Mailbox<Side<K, M, L>>>,
-    right: Arc<Mailbox<Side<K, M, R>>>,
+    pub(crate) left: Arc<Mailbox<Side<K, M, L>>>,
+    pub(crate) right: Arc<Mailbox<Side<K, M, R>>>,
     pairing: Pairing,
     outer: Outer,
     kept: Kept<K, M, L, R>,
@@ -100,6 +106,19 @@ impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> 
                 self.take(lefts, rights, watermark, last_time, |span, pair| emit(Window::new(span), pair))
             })
         })
+    }
+
+    fn nothing_kept(&self) -> Kept<K, M, L, R> {
+        match self.pairing {
+            Pairing::Batch(..) => Kept::Nothing,
+            Pairing::WholeInput(_) => Kept::Everything(Side::default(), Side::default()),
+            Pairing::Lookup(..) => Kept::Latest(Table::default()),
+            Pairing::Within(distance, _) => Kept::Within(Within::new(nanos(distance), self.outer)),
+            Pairing::Windows([(Shape::Time(grid), left), (_, right)], _) => {
+                Kept::Windows(WindowedJoin::new(grid, [left, right]))
+            }
+            Pairing::Windows(..) => unreachable!("the macro lets only windows of time be joined"),
+        }
     }
 
     /// Whether the end of the input makes rows come out. If not, a later run can go on pairing them.
@@ -200,18 +219,7 @@ impl<K: KeyKind, M: Kind<Owned: Moment>, L: Kind, R: Kind> Part for Join<K, M, L
     }
 
     fn open(&mut self, _step: &Step<'_>) -> Flow<Self> {
-        let (kept, timeline) = match &self.pairing {
-            Pairing::Batch(..) => (Kept::Nothing, None),
-            Pairing::WholeInput(_) => (Kept::Everything(Side::default(), Side::default()), None),
-            Pairing::Lookup(..) => (Kept::Latest(Table::default()), None),
-            Pairing::Within(distance, timeline) => {
-                (Kept::Within(Within::new(nanos(*distance), self.outer)), Some(timeline))
-            }
-            Pairing::Windows([(Shape::Time(grid), left), (_, right)], timeline) => {
-                (Kept::Windows(WindowedJoin::new(*grid, [*left, *right])), Some(timeline))
-            }
-            Pairing::Windows(..) => unreachable!("the macro lets only windows of time be joined"),
-        };
+        let (kept, timeline) = (self.nothing_kept(), self.pairing.timeline());
         let timeline = timeline.map(|timeline| (timeline.wishes.add(), timeline.clone()));
         let (left, right, pairing) = (self.left.clone(), self.right.clone(), self.pairing.clone());
         Ok(Self { left, right, pairing, kept, hash_join: HashJoin::default(), timeline, ..*self })

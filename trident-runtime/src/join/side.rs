@@ -6,9 +6,9 @@ use crate::field::{Chunk, KeyKind, Kind, Opt};
 use crate::table::{KeyedRows, StoredKey};
 
 pub struct Side<K: KeyKind, M: Kind, R: Kind> {
-    pub(super) keyed: KeyedRows<K, (M, R)>,
+    pub(crate) keyed: KeyedRows<K, (M, R)>,
     /// The rows whose key has a `None` in it.
-    pub(super) keyless: Chunk<(M, R)>,
+    pub(crate) keyless: Chunk<(M, R)>,
 }
 
 pub(super) type Row<'a, M, R> = <(M, R) as Kind>::View<'a>;

@@ -131,6 +131,10 @@ where
         Ok(())
     }
 
+    fn discard(&self, task: &mut Self) {
+        task.kept = self.nothing_kept();
+    }
+
     fn restored(&self, tasks: &mut [Self], _: &Step<'_>) -> Flow {
         tasks.iter_mut().try_for_each(|task| {
             task.timeline.iter().for_each(|(_, timeline)| timeline.resume_from(task.fired.watermark));

@@ -73,8 +73,8 @@ impl Gauges {
         let (running, ended, retries, lags, recent_errors, commits) = Default::default();
         let (rows, errors) = (zeros(sketch.blueprint.counters), zeros(sketch.operations.len()));
         Self {
+            parallelism: sketch.processes.into(),
             sketch,
-            parallelism: 1.into(),
             running,
             ended,
             rows,

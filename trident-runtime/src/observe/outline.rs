@@ -76,13 +76,15 @@ pub struct Sketch {
     /// Each with its team and its operation.
     pub(crate) hints: Vec<(usize, OpId, usize)>,
     states: Vec<(OpId, String)>,
+    /// Those of its cluster, which is how many tasks a stage has by default.
+    pub(crate) processes: usize,
 }
 
 impl Sketch {
     pub fn new(blueprint: &'static Blueprint) -> Self {
         let operation = |&(kind, line)| Operation { kind, name: None, file: blueprint.file, line };
         let operations = blueprint.operations.iter().map(operation).collect();
-        Self { blueprint, operations, hints: Vec::new(), states: Vec::new() }
+        Self { blueprint, operations, hints: Vec::new(), states: Vec::new(), processes: 1 }
     }
 
     pub fn name(mut self, op: OpId, name: &str) -> Self {
@@ -93,6 +95,11 @@ impl Sketch {
     pub fn state(mut self, op: OpId, name: &str) -> Self {
         self.states.push((op, name.to_owned()));
         self
+    }
+
+    #[cfg(feature = "cluster")]
+    pub fn cluster(self, transport: &Option<Box<dyn crate::cluster::Transport>>) -> Self {
+        Self { processes: transport.as_ref().map_or(1, |transport| transport.processes()), ..self }
     }
 
     pub fn hint(mut self, team: usize, op: OpId, hint: &usize) -> Self {

@@ -19,7 +19,7 @@ pub enum Scope {
 
 /// Emits each key with its result, in the order in which the keys first came.
 pub struct Aggregate<K: KeyKind, A: Agg> {
-    pub(super) gather: Gather<K, A>,
+    pub(crate) gather: Gather<K, A>,
     scope: Scope,
     pub(super) table: Table<K, A::Acc>,
     /// Whether it has given the result of the whole input, in this run or an earlier one.

@@ -20,9 +20,9 @@ const FEW_KEYS: usize = 1 << 12;
 
 /// Accumulators, and then the rows that came after combining was given up.
 pub struct Partials<K: KeyKind, A: Agg> {
-    pub(super) keys: KeyedRows<K, ()>,
-    pub(super) accs: Vec<A::Acc>,
-    pub(super) rows: KeyedRows<K, A::In>,
+    pub(crate) keys: KeyedRows<K, ()>,
+    pub(crate) accs: Vec<A::Acc>,
+    pub(crate) rows: KeyedRows<K, A::In>,
 }
 
 impl<K: KeyKind, A: Agg> Default for Partials<K, A> {

@@ -11,6 +11,9 @@ mod stored;
 
 pub use aggregate::{Aggregate, Scope};
 pub use bolt::{Bolt, Cloned, Hosted, IntoBolt, Made, Maker, PerTask, Tried, execute, host, per_task};
+#[cfg(feature = "cluster")]
+pub(crate) use gather::Gather;
+pub(crate) use gather::Partials;
 pub use persistent::Persistent;
 pub use scan::Scan;
 #[cfg(feature = "checkpoint")]

@@ -17,7 +17,7 @@ pub(super) const fn commits_batches<A: Running>() -> bool {
 
 /// The part of the stage; each task opens a `PersistentTask`.
 pub struct Persistent<K: KeyKind, A: Running> {
-    pub(super) gather: Gather<K, A>,
+    pub(crate) gather: Gather<K, A>,
     pub(super) writer: Writer<K, A::Acc, A::Value>,
 }
 

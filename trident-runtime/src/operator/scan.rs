@@ -12,7 +12,7 @@ use crate::table::{Accumulators, KeyedRows, StoredKey};
 
 /// The part of the stage; each task opens a `ScanTask`.
 pub struct Scan<K: KeyKind, R: Kind, V> {
-    mailbox: Arc<Mailbox<KeyedRows<K, R>>>,
+    pub(crate) mailbox: Arc<Mailbox<KeyedRows<K, R>>>,
     pub(super) writer: Writer<K, Option<V>, V>,
 }
 

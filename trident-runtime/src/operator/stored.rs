@@ -138,6 +138,10 @@ impl<K: KeyKind + StoredKind, A: StoredAgg<In: StoredKind>> Durable for Aggregat
         Ok(())
     }
 
+    fn discard(&self, task: &mut Self) {
+        task.table.clear();
+    }
+
     fn restored(&self, _: &mut [Self], _: &Step<'_>) -> Flow {
         Ok(())
     }

@@ -15,15 +15,18 @@ use crate::operator::{Cloned, Made, Maker, PerTask, Tried};
 use crate::state::{State, StateId};
 use crate::{Context, table};
 
-/// The first argument of `state_query`, and which state it is, if it is one.
-pub struct Queried<T>(pub(crate) T, pub(crate) Option<StateId>);
+/// The first argument of `state_query`, and which state it is, if it is one. `Of` says the same as a type.
+pub struct Queried<T, Of>(pub(crate) T, Option<StateId>, PhantomData<Of>);
+
+pub enum OfState {}
+pub enum OfTable {}
 
 /// A state's handle is cloned, so that the topology does not borrow it. See [`probe`](crate::field::probe).
 macro_rules! queried_state {
     ($($given:ty),*) => {$(
         impl<K: 'static, V: 'static> Borrowed<$given> {
-            pub fn queried(&self, state: $given) -> Queried<State<K, V>> {
-                Queried(State::clone(&state), Some(state.id()))
+            pub fn queried(&self, state: $given) -> Queried<State<K, V>, OfState> {
+                Queried(State::clone(&state), Some(state.id()), PhantomData)
             }
         }
     )*};
@@ -31,8 +34,8 @@ macro_rules! queried_state {
 queried_state!(State<K, V>, &State<K, V>, &&State<K, V>);
 
 impl<T> Direct<T> {
-    pub fn queried(&self, table: T) -> Queried<T> {
-        Queried(table, None)
+    pub fn queried(&self, table: T) -> Queried<T, OfTable> {
+        Queried(table, None, PhantomData)
     }
 }
 
@@ -66,17 +69,17 @@ into_table! {
 }
 
 /// `Get(…)`. Rows are the key `K` and the other fields `R`.
-pub struct Query<K: Kind, R: Kind, Setup, T, How> {
-    mailbox: Arc<Mailbox<Chunk<(K, R)>>>,
-    queried: Queried<Setup>,
+pub struct Query<K: Kind, R: Kind, Setup, Of, T, How> {
+    pub(crate) mailbox: Arc<Mailbox<Chunk<(K, R)>>>,
+    pub(crate) queried: Queried<Setup, Of>,
     types: PhantomData<fn() -> (T, How)>,
 }
 
-impl<K: Kind, R: Kind, Setup, T, How> Query<K, R, Setup, T, How> {
+impl<K: Kind, R: Kind, Setup, Of, T, How> Query<K, R, Setup, Of, T, How> {
     pub fn new(
         place: Place,
         _: (K, R),
-        queried: Queried<Setup>,
+        queried: Queried<Setup, Of>,
         types: PhantomData<fn() -> (T, How)>,
     ) -> Self {
         Self { mailbox: Mailbox::new(place, Route::Forward), queried, types }
@@ -87,8 +90,8 @@ impl<K: Kind, R: Kind, Setup, T, How> Query<K, R, Setup, T, How> {
     }
 }
 
-impl<K: KeyKind, R: Kind, Setup, T: Table<K::Owned>, How: Maker<Setup, T>> Part
-    for Query<K, R, Setup, T, How>
+impl<K: KeyKind, R: Kind, Setup, Of, T: Table<K::Owned>, How: Maker<Setup, T>> Part
+    for Query<K, R, Setup, Of, T, How>
 {
     type Task = QueryTask<K, R, T>;
 
@@ -149,8 +152,8 @@ impl<K: KeyKind, R: Kind, T: Send> TaskPart for QueryTask<K, R, T> {}
 
 /// `Entries()`.
 pub struct Entries<R: Kind, K, V> {
-    mailbox: Arc<Mailbox<Chunk<R>>>,
-    state: State<K, V>,
+    pub(crate) mailbox: Arc<Mailbox<Chunk<R>>>,
+    pub(crate) state: State<K, V>,
 }
 
 impl<R: Kind, K: 'static, V: 'static> Entries<R, K, V> {
@@ -170,7 +173,7 @@ impl<R: Kind, K: 'static, V: 'static> Entries<R, K, V> {
         mut emit: impl FnMut(R::View<'_>, &(K, V), &[u8]) -> Flow,
     ) -> Flow {
         self.mailbox.take_each(step, |rows| {
-            let entries = self.state.entries();
+            let entries = self.state.all_entries()?;
             rows.rows().try_for_each(|row| entries.iter().try_for_each(|entry| emit(row, entry, rows.text())))
         })
     }

@@ -7,4 +7,6 @@ mod table;
 pub(crate) use drpc::Calls;
 pub use drpc::{Drpc, IntoRequests, Replies, Requests};
 pub use head::{Entries, IntoTable, Queried, Query};
+#[cfg(feature = "cluster")]
+pub(crate) use head::{OfState, OfTable};
 pub use table::Table;

@@ -48,8 +48,8 @@ pub(crate) trait Courier: Send {
     fn deliver(&mut self, ledger: &Ledger, run: &Run) -> Flow;
 }
 
-struct Incoming<S, Row> {
-    sink: SharedSink<S>,
+pub(super) struct Incoming<S, Row> {
+    pub sink: SharedSink<S>,
     unpack: Option<Unpack<Row>>,
     written: u64,
 }
@@ -80,21 +80,20 @@ impl<S> SharedSink<S> {
     }
 
     /// Asks the sink what it has, and checks that against the checkpoint. `None` if it is not exactly-once.
-    pub fn resume<'a, Row: 'a>(
+    pub fn resume<Row>(
         &mut self,
+        name: &str,
         ledger: &Ledger,
         run: &Run,
-    ) -> Flow<Option<(Outgoing<Row>, Box<dyn Courier + 'a>)>>
+    ) -> Flow<Option<(Outgoing<Row>, Incoming<S, Row>)>>
     where
-        S: Sink<Row> + 'a,
+        S: Sink<Row>,
     {
-        let unnamed = || ledger.first_free(|number| format!("sink {number}"));
-        let name = &ledger.name_of(self.op).map_or_else(unnamed, str::to_owned);
         let stored = ledger.found.items.get(name).filter(|item| item.role == Role::Sink);
         self.checkpoint = Some(SinkCheckpoint {
             id: ledger.found.id.clone(),
             epoch: ledger.found.epoch,
-            name: name.clone(),
+            name: name.to_owned(),
             delivered: stored.map_or(0, |item| item.count),
             position: stored.and_then(|item| item.positions.get("").cloned()),
             has_undelivered: stored.is_some_and(|item| item.segments > 0),
@@ -135,10 +134,7 @@ impl<S> SharedSink<S> {
         ledger.keep_for_delivery(name, outbox);
         let log = ledger.new_log(name, signature, &item);
         log.start(vec![0]);
-        Ok(Some((
-            Outgoing { pack, log, last_size: 0 },
-            Box::new(Incoming { sink: self.clone(), unpack, written }),
-        )))
+        Ok(Some((Outgoing { pack, log, last_size: 0 }, Incoming { sink: self.clone(), unpack, written })))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The head of a spout's stage, and the bridge from its typed sources to the driver.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -55,13 +56,17 @@ impl<S: Source> Part for Intake<S> {
     where
         Self: 'a,
     {
-        let partitions = self.sources.len();
+        let (partitions, seat, tasks) = (self.sources.len(), hooks.run.seat, self.task.mailbox.place.tasks);
+        let is_spread = partitions > 1 && self.sources.iter().all(|source| source.manner().distributed);
+        hooks.stays_in_leader = !is_spread;
         for (partition, source) in self.sources.drain(..).enumerate() {
             let (mailbox, budget) = (self.task.mailbox.clone(), Budget { weigh: self.weigh });
             hooks.readers.push(Box::new(SourceReader {
                 source,
                 schema: self.schema,
                 stored_as: None,
+                host: if is_spread { seat.reader(partition, tasks) } else { 0 },
+                parsers: seat.tasks_of(seat.process, tasks, is_spread),
                 partition,
                 partitions,
                 budget,
@@ -95,9 +100,8 @@ impl<B: Block> IntakeTask<B> {
         let mut records = 0;
         for ((_, partition, _), block) in self.mailbox.collect(step) {
             step.partition.set(partition);
-            let own = Share { rank: step.rank, tasks: step.context.tasks };
             let rows = block.0.each(
-                if self.replicated[partition] { Share::WHOLE } else { own },
+                if self.replicated[partition] { Share::WHOLE } else { step.share },
                 #[inline(always)]
                 |record, near| emit(record, near),
             )?;
@@ -116,6 +120,9 @@ struct SourceReader<S: Source> {
     schema: &'static Schema,
     /// Its spout's name in the checkpoint.
     stored_as: Option<String>,
+    host: usize,
+    /// The tasks that share its blocks.
+    parsers: Range<usize>,
     partition: usize,
     partitions: usize,
     budget: Budget<S::Row>,
@@ -173,6 +180,10 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         self.partition_name()
     }
 
+    fn host(&self) -> usize {
+        self.host
+    }
+
     fn check(&mut self, line: &Line<'_>) -> Flow {
         self.source.check(&self.reading(line)).map_err(Fault::new)
     }
@@ -198,7 +209,7 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         self.is_idle = read == Read::Idle;
         let supply = match read {
             Read::Block => {
-                let (everyone, positions) = (0..mailbox.place.tasks, self.positions(line));
+                let (everyone, positions) = (self.parsers.clone(), self.positions(line));
                 return Ok(Supply::Offered(Box::new(move |batch| {
                     positions.into_iter().for_each(|(marks, positions)| marks.add(batch, positions));
                     mailbox.post(everyone, (batch, partition, 0), block)

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use crate::driver::seat::Seat;
 use crate::field::KeyKind;
 use crate::hash::owner;
 use crate::table::{Entries, Table};
@@ -9,6 +10,8 @@ use crate::table::{Entries, Table};
 /// A state's contents, whatever its writer keeps for each key.
 pub(super) trait Contents<K, V>: Any + Send + Sync {
     fn get(&self, key: &K) -> Option<V>;
+    /// The process whose task owns `key`.
+    fn host(&self, key: &K, seat: Seat) -> usize;
     fn len(&self) -> usize;
     fn values(&self) -> Vec<(K, V)>;
     /// A `Vec` of the keys with the writer's accumulators, which may say more than their values do.
@@ -64,6 +67,10 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Contents<K::Own
         let key = K::probe(K::lend(key), &[]);
         let table = &self.shards[owner::<K>(key, self.shards.len())];
         table.find(key).map(|bucket| (self.value)(table.value(bucket)))
+    }
+
+    fn host(&self, key: &K::Owned, seat: Seat) -> usize {
+        seat.host(owner::<K>(K::probe(K::lend(key), &[]), self.shards.len()), self.shards.len())
     }
 
     fn len(&self) -> usize {

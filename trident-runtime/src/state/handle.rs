@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::fmt;
 use std::hash::Hash;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
 use std::time::Duration;
 
 use super::Key;
 use super::committed::Contents;
-use crate::error::BoxError;
-use crate::query::Table;
+use super::shares::OtherShares;
+use crate::driver::seat::Seat;
 use crate::sync::{lock, unpoisoned};
 
 /// A map from keys to values that `persistent_aggregate` or `scan` writes. `K` is the owned form of the
@@ -34,7 +34,12 @@ use crate::sync::{lock, unpoisoned};
 /// assert_eq!(sales.snapshot().values().sum::<u64>(), 14);
 /// # Ok::<(), trident::Error>(())
 /// ```
-pub struct State<K, V>(pub(super) Arc<Shared<K, V>>);
+///
+/// # Panics
+///
+/// In a cluster no process holds all of a state. There `get`, `len`, `is_empty` and `snapshot` panic, except on
+/// the handle that [`local`](Self::local) gives.
+pub struct State<K, V>(pub(super) Arc<Shared<K, V>>, /** Whether it is `local`. */ pub(super) bool);
 
 pub(super) struct Shared<K, V> {
     pub name: String,
@@ -42,17 +47,25 @@ pub(super) struct Shared<K, V> {
     pub contents: RwLock<Option<Box<dyn Contents<K, V>>>>,
     pub has_writer: AtomicBool,
     pub ttl: Mutex<Option<Duration>>,
+    /// Set once a cluster writes it.
+    pub seat: OnceLock<Seat>,
+    pub others: Mutex<Option<Arc<dyn OtherShares<K, V>>>>,
 }
 
 impl<K: 'static, V: 'static> State<K, V> {
     /// An empty state. Errors call it by this name.
     pub fn new(name: impl Into<String>) -> Self {
-        Self(Arc::new(Shared {
-            name: name.into(),
-            contents: RwLock::new(None),
-            ttl: Mutex::new(None),
-            has_writer: AtomicBool::new(false),
-        }))
+        Self(
+            Arc::new(Shared {
+                name: name.into(),
+                contents: RwLock::new(None),
+                ttl: Mutex::new(None),
+                has_writer: AtomicBool::new(false),
+                seat: OnceLock::new(),
+                others: Mutex::new(None),
+            }),
+            false,
+        )
     }
 
     /// Lets each key go when no row has come for it for `ttl`, by the topology's clock. It holds for runs that
@@ -94,40 +107,65 @@ impl<K: 'static, V: 'static> State<K, V> {
         StateId(Arc::as_ptr(&self.0).addr())
     }
 
-    pub(crate) fn entries(&self) -> Vec<(K, V)> {
-        self.read(|contents| contents.values()).unwrap_or_default()
+    /// A handle that reads only this process's share, if the state is spread over a cluster; otherwise the same
+    /// as a clone.
+    ///
+    /// ```
+    /// let counts = trident::State::<String, u64>::new("counts");
+    /// assert_eq!(counts.local().get("word"), None);
+    /// ```
+    #[must_use]
+    pub fn local(&self) -> Self {
+        Self(self.0.clone(), true)
+    }
+
+    /// A part must never pass for the whole.
+    #[track_caller]
+    fn assert_whole(&self) {
+        assert!(
+            self.1 || self.0.seat.get().is_none(),
+            "the state {:?} is spread over a cluster; read it with `state_query`, or this process's share with `local()`",
+            self.name()
+        );
     }
 
     pub(super) fn fill(&self, contents: Box<dyn Contents<K, V>>) {
         *unpoisoned(self.0.contents.write()) = Some(contents);
     }
 
-    fn read<T>(&self, read: impl FnOnce(&dyn Contents<K, V>) -> T) -> Option<T> {
+    pub(super) fn read<T>(&self, read: impl FnOnce(&dyn Contents<K, V>) -> T) -> Option<T> {
         unpoisoned(self.0.contents.read()).as_deref().map(read)
     }
 
     /// The value of `key`. `&str` serves for `String`, also inside a tuple.
+    #[track_caller]
     pub fn get(&self, key: impl Key<K>) -> Option<V> {
+        self.assert_whole();
         let key = key.into_key();
         self.read(|contents| contents.get(&key))?
     }
 
     /// The number of keys.
+    #[track_caller]
     pub fn len(&self) -> usize {
+        self.assert_whole();
         self.read(|contents| contents.len()).unwrap_or(0)
     }
 
     /// Whether there are no keys.
+    #[track_caller]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
     /// A copy of every key and value, as of one commit. Commits wait while it is copied.
+    #[track_caller]
     pub fn snapshot(&self) -> HashMap<K, V>
     where
         K: Hash + Eq,
     {
-        self.entries().into_iter().collect()
+        self.assert_whole();
+        self.own_entries().into_iter().collect()
     }
 }
 
@@ -135,26 +173,15 @@ impl<K: 'static, V: 'static> State<K, V> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct StateId(usize);
 
-/// All keys are read from one commit.
-#[diagnostic::do_not_recommend]
-impl<K: 'static, V: Send + 'static> Table<K> for State<K, V> {
-    type Value = V;
-
-    fn multi_get(&mut self, keys: &[K]) -> Result<Vec<Option<V>>, BoxError> {
-        let values = self.read(|contents| keys.iter().map(|key| contents.get(key)).collect());
-        Ok(values.unwrap_or_else(|| keys.iter().map(|_| None).collect()))
-    }
-}
-
 impl<K, V> Clone for State<K, V> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self(self.0.clone(), self.1)
     }
 }
 
 impl<K: 'static, V: 'static> fmt::Debug for State<K, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("State").field("name", &self.name()).field("len", &self.len()).finish()
+        f.debug_struct("State").field("name", &self.name()).field("len", &self.local().len()).finish()
     }
 }
 

@@ -7,6 +7,7 @@
 mod committed;
 mod handle;
 mod key;
+mod shares;
 #[cfg(feature = "checkpoint")]
 mod stored;
 mod ttl;
@@ -15,5 +16,7 @@ mod writer;
 
 pub use handle::{IntoState, State, StateId};
 pub use key::Key;
+#[cfg(feature = "cluster")]
+pub(crate) use shares::OtherShares;
 pub(crate) use working::Working;
 pub(crate) use writer::{Codec, Writer};

@@ -74,7 +74,7 @@ impl<K: KeyKind + StoredKind, Acc: Clone + Send + Sync + 'static, V: 'static> Wr
 
     pub fn prepare_for_checkpoint(&mut self) -> Flow {
         self.is_stored = true;
-        match self.state.is_empty() {
+        match self.state.local().is_empty() {
             true => Ok(()),
             false => Err(Fault::new(format!(
                 "the state {:?} is filled from the checkpoint, so it must start empty; make a new `State` for each run",
@@ -101,6 +101,10 @@ impl<K: KeyKind + StoredKind, Acc: Clone + Send + Sync + 'static, V: 'static> Wr
             let owned = K::read(input)?;
             let key = K::probe(K::lend(&owned), &[]);
             let task = to.owner::<K>(key);
+            if !to.local.contains(&task) {
+                (record != REMOVE).then(|| read(input)).transpose()?;
+                continue;
+            }
             let (Working { entries, ttl, .. }, block) = (working(&mut to.tasks[task]), &mut blocks[task]);
             block.keys.push(key, ());
             block.changes.push(match record {

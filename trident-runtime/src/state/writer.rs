@@ -58,6 +58,14 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, 
                 return Err(Fault::new(format!("the state {:?} has another writer", self.state.name())));
             }
             let claim = Claim(self.state.clone());
+            let is_clustered = hooks.run.seat.processes > 1;
+            if self.state.0.seat.get().is_some() || is_clustered && !self.state.local().is_empty() {
+                let name = self.state.name();
+                return Err(Fault::new(format!(
+                    "the state {name:?} cannot go on from or into a cluster; make a new `State` for each run"
+                )));
+            }
+            is_clustered.then(|| self.state.0.seat.set(hooks.run.seat));
             let shards = self.share_out()?;
             self.state.fill(self.committed(shards.clone()));
 

@@ -15,7 +15,7 @@ use crate::sync::lock;
 
 /// One partition of the spout before one `event_time`, and one task's share of a batch of it: the input, the
 /// partition and the task's rank.
-pub(super) type Slice = (usize, usize, usize);
+pub(crate) type Slice = (usize, usize, usize);
 
 struct Partition {
     input: usize,
@@ -65,6 +65,9 @@ pub struct Timeline {
     inner: Mutex<Inner>,
     /// The watermarks at which operators have something to do.
     pub(crate) wishes: Wishes,
+    /// Its place among the topology's timelines.
+    #[cfg(feature = "cluster")]
+    pub(crate) number: std::sync::OnceLock<usize>,
 }
 
 impl Timeline {
@@ -80,7 +83,12 @@ impl Timeline {
             pending,
             marks: None,
         };
-        Arc::new(Self { inner: Mutex::new(inner), wishes: Wishes::default() })
+        Arc::new(Self {
+            inner: Mutex::new(inner),
+            wishes: Wishes::default(),
+            #[cfg(feature = "cluster")]
+            number: Default::default(),
+        })
     }
 
     pub(super) fn add_input(&self, spout_stage: usize, lateness: Lateness) -> usize {
@@ -97,7 +105,15 @@ impl Timeline {
     }
 
     pub(super) fn report(&self, step: &Step<'_>, slice: Slice, newest: Nanos) {
-        lock(&self.inner).batch(step.context.batch).newest.insert(slice, newest);
+        #[cfg(feature = "cluster")]
+        if let Some((membership, &number)) = step.run.cluster.as_ref().zip(self.number.get()) {
+            membership.report_time(step, number, slice, newest);
+        }
+        self.note(step.context.batch, slice, newest);
+    }
+
+    pub(crate) fn note(&self, batch: u64, slice: Slice, newest: Nanos) {
+        lock(&self.inner).batch(batch).newest.insert(slice, newest);
     }
 
     /// The newest time before a slice in its partition, and the time that windows have been given.
@@ -193,6 +209,11 @@ impl Inner {
 }
 
 impl Keeper for Timeline {
+    #[cfg(feature = "cluster")]
+    fn wishes(&self) -> &Wishes {
+        &self.wishes
+    }
+
     fn start(&self, now: Nanos, stage_of_reader: &[usize]) {
         let Inner { inputs, partitions, .. } = &mut *lock(&self.inner);
         for (input, &(stage, lateness)) in inputs.iter().enumerate() {

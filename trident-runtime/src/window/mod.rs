@@ -16,7 +16,8 @@ mod stored;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use self::outlet::{Cut, Segments, WindowInlet};
+pub(crate) use self::outlet::Segments;
+use self::outlet::{Cut, WindowInlet};
 pub(crate) use self::shape::Grid;
 pub use self::shape::{Rows, Shape};
 use crate::aggregate::Agg;
@@ -73,8 +74,8 @@ impl Windows {
 
 /// The head of the stage; each task opens a `WindowedTask`.
 pub struct Windowed<M, K: KeyKind, A: Agg> {
-    agg: Arc<A>,
-    mailbox: Arc<Mailbox<Segments<K, A>>>,
+    pub(crate) agg: Arc<A>,
+    pub(crate) mailbox: Arc<Mailbox<Segments<K, A>>>,
     windows: Windows,
     moment: PhantomData<fn() -> M>,
 }
@@ -107,20 +108,11 @@ impl<M: Kind<Owned: Moment>, K: KeyKind, A: Agg> Part for Windowed<M, K, A> {
     }
 
     fn open(&mut self, _step: &Step<'_>) -> Flow<Self::Task> {
-        let store = match self.windows.shape.map(|(_, shape)| shape) {
-            Some(Shape::Time(grid)) if A::MERGES && !grid.tumbles() => {
-                Stores::Sliding(sliding::Sliding::new(grid))
-            }
-            Some(Shape::Time(grid)) if !grid.tumbles() => Stores::Spans(spans::Spans::new(Some(grid))),
-            Some(Shape::Time(_)) | None => Stores::Spans(spans::Spans::new(None)),
-            Some(Shape::Session { gap }) => Stores::Sessions(sessions::Sessions::new(gap)),
-            Some(Shape::Rows(grid)) => Stores::Counts(counts::Counts::new(grid)),
-        };
         let timeline = self.windows.timeline.clone().map(|timeline| (timeline.wishes.add(), timeline));
         Ok(WindowedTask {
             agg: self.agg.clone(),
             mailbox: self.mailbox.clone(),
-            store,
+            store: Stores::new(&self.windows),
             timeline,
             fired: Fired::default(),
             moment: PhantomData,
@@ -137,6 +129,18 @@ enum Stores<K: KeyKind, A: Agg> {
 }
 
 impl<K: KeyKind, A: Agg> Stores<K, A> {
+    fn new(windows: &Windows) -> Self {
+        match windows.shape.map(|(_, shape)| shape) {
+            Some(Shape::Time(grid)) if A::MERGES && !grid.tumbles() => {
+                Stores::Sliding(sliding::Sliding::new(grid))
+            }
+            Some(Shape::Time(grid)) if !grid.tumbles() => Stores::Spans(spans::Spans::new(Some(grid))),
+            Some(Shape::Time(_)) | None => Stores::Spans(spans::Spans::new(None)),
+            Some(Shape::Session { gap }) => Stores::Sessions(sessions::Sessions::new(gap)),
+            Some(Shape::Rows(grid)) => Stores::Counts(counts::Counts::new(grid)),
+        }
+    }
+
     fn as_dyn(&mut self) -> &mut dyn Store<K, A> {
         match self {
             Self::Spans(store) => store,

@@ -10,7 +10,8 @@ use crate::driver::part::{Part, Step, TaskPart};
 use crate::exchange::{Mailbox, Outbox, Outlet, Parcel};
 use crate::fault::{Flow, within};
 use crate::field::{KeyKind, Kind};
-use crate::table::{KeyedRows, Table};
+use crate::operator::Partials;
+use crate::table::Table;
 use crate::time::{Moment, Span};
 
 /// Rows are combined once this many in a row were in one pane: in disorder, that would only add work.
@@ -29,7 +30,8 @@ pub(super) enum Cut {
     RowByRow,
 }
 
-struct Segment {
+#[cfg_attr(feature = "cluster", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Segment {
     at: Span,
     is_combined: bool,
     len: usize,
@@ -37,20 +39,13 @@ struct Segment {
 
 /// Rows and accumulators, in segments that say which of the two come next, and where they belong.
 pub struct Segments<K: KeyKind, A: Agg> {
-    segments: Vec<Segment>,
-    rows: KeyedRows<K, A::In>,
-    keys: KeyedRows<K, ()>,
-    accs: Vec<A::Acc>,
+    pub(crate) segments: Vec<Segment>,
+    pub(crate) contents: Partials<K, A>,
 }
 
 impl<K: KeyKind, A: Agg> Default for Segments<K, A> {
     fn default() -> Self {
-        Self {
-            segments: Vec::new(),
-            rows: KeyedRows::default(),
-            keys: KeyedRows::default(),
-            accs: Vec::new(),
-        }
+        Self { segments: Vec::new(), contents: Partials::default() }
     }
 }
 
@@ -60,9 +55,7 @@ impl<K: KeyKind, A: Agg> Parcel for Segments<K, A> {
     }
     fn clear(&mut self) {
         self.segments.clear();
-        self.rows.clear();
-        self.keys.clear();
-        self.accs.clear();
+        self.contents.clear();
     }
 }
 
@@ -76,15 +69,15 @@ impl<K: KeyKind, A: Agg> Segments<K, A> {
     }
 
     pub(super) fn deliver(&mut self, agg: &A, store: &mut dyn Store<K, A>, emit: Emit<'_, K, A>) -> Flow {
-        let (mut rows, mut accs) = (0..self.rows.len(), self.accs.drain(..).enumerate());
+        let (mut rows, mut accs) = (0..self.contents.rows.len(), self.contents.accs.drain(..).enumerate());
         for &Segment { at, is_combined, len } in &self.segments {
             if is_combined {
                 accs.by_ref()
                     .take(len)
-                    .try_for_each(|(index, acc)| store.merge(agg, at, self.keys.key(index), acc))?;
+                    .try_for_each(|(index, acc)| store.merge(agg, at, self.contents.keys.key(index), acc))?;
             } else {
                 rows.by_ref().take(len).try_for_each(|row| {
-                    store.add(agg, at, self.rows.key(row), self.rows.rest.get(row), emit)
+                    store.add(agg, at, self.contents.rows.key(row), self.contents.rows.rest.get(row), emit)
                 })?;
             }
         }
@@ -110,10 +103,14 @@ impl<K: KeyKind, A: Agg> Segments<K, A> {
         &self,
         mut visit: impl FnMut(Span, crate::table::StoredKey<'_, K>, Item<'_, A>) -> Flow,
     ) -> Flow {
-        let mut rows =
-            (0..self.rows.len()).map(|row| (self.rows.key(row), Item::Row(self.rows.rest.get(row))));
-        let mut accs =
-            self.accs.iter().enumerate().map(|(index, acc)| (self.keys.key(index), Item::Acc(acc)));
+        let mut rows = (0..self.contents.rows.len())
+            .map(|row| (self.contents.rows.key(row), Item::Row(self.contents.rows.rest.get(row))));
+        let mut accs = self
+            .contents
+            .accs
+            .iter()
+            .enumerate()
+            .map(|(index, acc)| (self.contents.keys.key(index), Item::Acc(acc)));
         self.segments.iter().try_for_each(|&Segment { at, is_combined, len }| {
             let items: &mut dyn Iterator<Item = _> = if is_combined { &mut accs } else { &mut rows };
             items.take(len).try_for_each(|(key, item)| visit(at, key, item))
@@ -190,7 +187,7 @@ impl<K: KeyKind, A: Agg> WindowOutlet<K, A> {
         }
         let parcel = self.outbox.owning::<K>(key);
         parcel.count(self.at, false);
-        Ok(parcel.rows.push(key, row))
+        Ok(parcel.contents.rows.push(key, row))
     }
 
     fn pack(&mut self) {
@@ -198,8 +195,8 @@ impl<K: KeyKind, A: Agg> WindowOutlet<K, A> {
         let Ok(()) = self.table.drain(|key, acc| {
             let parcel = self.outbox.owning::<K>(key.probe());
             parcel.count(self.at, true);
-            parcel.keys.push(key.probe(), ());
-            Ok::<_, Infallible>(parcel.accs.push(acc))
+            parcel.contents.keys.push(key.probe(), ());
+            Ok::<_, Infallible>(parcel.contents.accs.push(acc))
         });
     }
 }

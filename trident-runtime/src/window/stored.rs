@@ -88,6 +88,10 @@ impl<M: Kind<Owned: Moment>, K: KeyKind + StoredKind, A: StoredAgg<In: StoredKin
         Ok(())
     }
 
+    fn discard(&self, task: &mut Self::Task) {
+        task.store = Stores::new(&self.windows);
+    }
+
     /// No timely row belongs to a window that has fired, so firing once, at the end, gives the same.
     fn restored(&self, tasks: &mut [Self::Task], _: &Step<'_>) -> Flow {
         for task in tasks {

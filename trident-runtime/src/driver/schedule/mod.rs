@@ -7,16 +7,20 @@
 //!   send, so no shape of graph can deadlock.
 //! - When batch n fails, the batches before it still commit, and nothing more of n or later is started.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::ops::RangeInclusive;
-use std::sync::Arc;
-use std::time::Duration;
+mod commits;
+mod cuts;
 
-use super::graph::Place;
-use super::keeper::{Keeper, Silence};
-use super::readers::{Order, Readers, Situation, Supply};
-use super::storing::Unstored;
-use crate::checkpoint::ledger::Ledger;
+use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) use self::cuts::Cut;
+use crate::driver::graph::Place;
+use crate::driver::keeper::Keeper;
+use crate::driver::readers::{Order, Readers, Situation, Supply};
+use crate::driver::run::Run;
+use crate::driver::seat::Seat;
+use crate::driver::storing::Unstored;
 use crate::fault::Fault;
 use crate::observe::gauges::Gauges;
 use crate::time::Nanos;
@@ -37,6 +41,8 @@ pub enum Tie {
 #[derive(Clone)]
 pub(crate) struct StageShape {
     pub place: Place,
+    /// The tasks that run in this process.
+    pub local: Range<usize>,
     /// Earlier stages; none for a spout's.
     pub upstream: Vec<(usize, Tie)>,
     pub rotates: bool,
@@ -56,6 +62,24 @@ pub(crate) struct Job {
     pub active: bool,
     pub ending: bool,
     pub now: Nanos,
+}
+
+/// A batch, a stage and a rank: a job's place in the order of all.
+pub(crate) type Position = (u64, usize, usize);
+
+/// What one process of a cluster tells the others.
+#[cfg_attr(not(feature = "cluster"), expect(dead_code))]
+pub(crate) enum News {
+    Cut(Cut),
+    /// Its own tasks have.
+    Finished {
+        stage: usize,
+        batch: u64,
+    },
+    /// Handles show this many more batches.
+    Shown(usize),
+    /// A follower has a new first failure.
+    Failed,
 }
 
 pub(crate) struct Failure {
@@ -87,8 +111,8 @@ struct Progress {
 
 struct Batch {
     stages: Vec<Progress>,
-    /// The readers whose blocks it holds.
-    readers: Vec<usize>,
+    /// If it holds blocks, the readers that this schedule has to tell of its commit.
+    input: Option<Vec<usize>>,
     /// The clock when it was cut.
     now: Nanos,
 }
@@ -111,11 +135,16 @@ pub(crate) struct Schedule<'a> {
     ready: BTreeSet<Job>,
     running: usize,
     /// The first failure in the order of jobs, so that the same input reports the same error.
-    failure: Option<((u64, usize, usize), Failure)>,
-    /// Under a checkpoint, the last of the batches up to `committed`, which it does not hold yet.
+    failure: Option<(Position, Failure)>,
+    /// Under a checkpoint or in a cluster, the last of the batches up to `committed`, which handles do not show yet.
     pub unstored: Option<Unstored>,
     /// Committed batches that held input.
     pub input_batches: u64,
+    seat: Seat,
+    /// What the other processes of a cluster have yet to be told.
+    pub news: Vec<News>,
+    /// Whether the run has been called off, or has been ended by another process.
+    has_ended: bool,
 }
 
 impl<'a> Schedule<'a> {
@@ -124,10 +153,10 @@ impl<'a> Schedule<'a> {
         readers: Readers<'a>,
         keepers: Vec<Arc<dyn Keeper>>,
         settings: &Settings,
-        ledger: Option<&Ledger>,
+        run: &Run,
         gauges: Option<Arc<Gauges>>,
     ) -> Self {
-        let committed = ledger.map_or(0, |ledger| ledger.found.batch);
+        let committed = run.ledger.as_ref().map_or(0, |ledger| ledger.found.batch);
         let mut stages: Vec<StageState> = Vec::new();
         for (stage, shape) in shapes.into_iter().enumerate() {
             shape.upstream.iter().for_each(|&(before, _)| stages[before].downstream.push(stage));
@@ -144,12 +173,15 @@ impl<'a> Schedule<'a> {
             wakes_timer: false,
             max_pending: settings.max_pending,
             committed,
-            unstored: ledger.map(Unstored::new),
+            unstored: Unstored::new(run),
             pending: VecDeque::new(),
             ready: BTreeSet::new(),
             running: 0,
             failure: None,
             input_batches: 0,
+            seat: run.seat,
+            news: Vec::new(),
+            has_ended: false,
         };
         schedule.cut();
         schedule
@@ -195,81 +227,6 @@ impl<'a> Schedule<'a> {
         self.committed + self.pending.len() as u64 + 1
     }
 
-    pub fn keeps_time(&self) -> bool {
-        !self.keepers.is_empty()
-    }
-
-    /// Cuts a batch if one is due. Returns how long it is until the next, as far as is known now.
-    pub fn tick(&mut self) -> Option<Duration> {
-        self.timer_at = None;
-        self.cut();
-        self.wakes_timer = false;
-        self.timer_at
-            .map(|due| Duration::from_nanos(due.saturating_sub(self.clock.now()).max(0).unsigned_abs()))
-    }
-
-    /// What `input_batches` will be at the latest once a batch of input that is cut from now on is committed.
-    pub fn after_more_input(&self) -> u64 {
-        self.input_batches + self.unstored_batches() + self.pending.len() as u64 + 1
-    }
-
-    /// Whether there is nothing left to do until more input comes; or, if input never pauses, whether
-    /// `input_batches` have been committed.
-    pub fn has_caught_up(&self, input_batches: u64) -> bool {
-        let is_quiet = self.pending.is_empty()
-            && self.unstored_batches() == 0
-            && !self.readers.silences().contains(&Silence::No);
-        is_quiet || self.input_batches >= input_batches
-    }
-
-    /// Whether time alone calls for a batch now. If it will later, the timer is told.
-    fn is_due(&mut self, now: Nanos) -> bool {
-        if !self.keeps_time() || !self.pending.is_empty() || self.readers.open_stages().next().is_none() {
-            return false;
-        }
-        let silences = self.readers.silences();
-        let Some(due) = self.keepers.iter().filter_map(|keeper| keeper.due(now, &silences)).min() else {
-            return false;
-        };
-        if now < due && self.timer_at.is_none_or(|planned| due < planned) {
-            (self.timer_at, self.wakes_timer) = (Some(due), true);
-        }
-        due <= now
-    }
-
-    /// Starts a batch if there is room and a reason for one.
-    fn cut(&mut self) {
-        if self.has_failed() || !self.has_room() {
-            return;
-        }
-        let (id, now) = (self.next_batch(), if self.keeps_time() { self.clock.now() } else { 0 });
-        let readers = self.readers.take_offers(id);
-        let mut active = vec![false; self.stages.len()];
-        let mut ended = vec![true; self.stages.len()];
-        readers.iter().for_each(|&reader| active[self.readers.stage_of(reader)] = true);
-        self.readers.unfinished_stages().for_each(|stage| ended[stage] = false);
-
-        let mut is_needed = !readers.is_empty();
-        let mut stages = Vec::with_capacity(self.stages.len());
-        for (index, stage) in self.stages.iter_mut().enumerate() {
-            let upstream = &stage.shape.upstream;
-            active[index] |= upstream.iter().any(|&(before, tie)| tie == Tie::Rows && active[before]);
-            ended[index] &= upstream.iter().all(|&(before, tie)| tie == Tie::Table || ended[before]);
-            let ending = ended[index] && !stage.ended;
-            stage.ended = ended[index];
-            is_needed |= ending && stage.shape.acts_at_end;
-            let (upstream_left, tasks_left) = (upstream.len(), stage.shape.place.tasks);
-            stages.push(Progress { upstream_left, tasks_left, active: active[index], ending });
-        }
-        if is_needed || self.is_due(now) {
-            self.keepers.iter().for_each(|keeper| keeper.begin(now, &self.readers.silences()));
-            self.gauges.iter().for_each(|gauges| gauges.note_cut());
-            self.pending.push_back(Batch { stages, readers, now });
-            (0..self.stages.len()).for_each(|stage| self.release_stage(id, stage));
-            self.wake_readers();
-        }
-    }
-
     fn wake_readers(&mut self) {
         self.readers.wake(self.situation(false));
     }
@@ -279,7 +236,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn release_stage(&mut self, batch: u64, stage: usize) {
-        (0..self.stages[stage].finished.len()).for_each(|task| self.release(batch, stage, task));
+        self.stages[stage].shape.local.clone().for_each(|task| self.release(batch, stage, task));
     }
 
     /// Queues the job if both its input and its task are ready. Whichever is ready last calls this.
@@ -339,9 +296,20 @@ impl<'a> Schedule<'a> {
 
         let progress = self.progress(batch, stage).expect("a running batch is pending");
         progress.tasks_left -= 1;
-        if progress.tasks_left > 0 {
-            return;
+        let tasks_left = progress.tasks_left;
+        match tasks_left {
+            0 if self.is_clustered() => self.news.push(News::Finished { stage, batch }),
+            0 => self.complete(batch, stage),
+            _ => {}
         }
+    }
+
+    fn is_clustered(&self) -> bool {
+        self.seat.processes > 1
+    }
+
+    /// Every task of the stage has finished the batch, in whichever process.
+    pub fn complete(&mut self, batch: u64, stage: usize) {
         for index in 0..self.stages[stage].downstream.len() {
             let next = self.stages[stage].downstream[index];
             self.progress(batch, next).expect("a running batch is pending").upstream_left -= 1;
@@ -349,45 +317,6 @@ impl<'a> Schedule<'a> {
         }
         if stage + 1 == self.stages.len() {
             self.commit();
-        }
-    }
-
-    fn commit(&mut self) {
-        let batch = self.pending.pop_front().expect("a running batch is pending");
-        self.committed += 1;
-        self.readers.commit(&batch.readers);
-        self.keepers.iter().for_each(|keeper| keeper.commit());
-        match &mut self.unstored {
-            None => {
-                self.acknowledge(&batch.readers);
-                self.release_queries();
-            }
-            Some(unstored) if unstored.has_failed => {}
-            Some(unstored) => {
-                unstored.batches.push_back(batch.readers);
-                unstored.wakes_thread = true;
-            }
-        }
-        self.cut();
-        self.wake_readers();
-    }
-
-    fn acknowledge(&mut self, readers: &[usize]) {
-        self.input_batches += u64::from(!readers.is_empty());
-        self.readers.acknowledge(readers);
-    }
-
-    /// The last batch that state handles show.
-    fn shown(&self) -> u64 {
-        self.committed - self.unstored_batches()
-    }
-
-    /// Handles show more batches than before.
-    fn release_queries(&mut self) {
-        for stage in 0..self.stages.len() {
-            if self.stages[stage].shape.awaits_commit {
-                self.release_stage(self.shown() + 1, stage);
-            }
         }
     }
 
@@ -400,28 +329,23 @@ impl<'a> Schedule<'a> {
         self.pending.len()
     }
 
-    /// The batches that wait for the store.
-    pub fn to_store(&self) -> RangeInclusive<u64> {
-        self.shown() + 1..=self.committed
-    }
-
-    /// The first `count` of those are stored.
-    pub fn stored(&mut self, count: usize) {
-        let stored: Vec<_> =
-            self.unstored.iter_mut().flat_map(|unstored| unstored.batches.drain(..count)).collect();
-        stored.iter().for_each(|readers| self.acknowledge(readers));
-        self.release_queries();
-        self.cut();
-        self.wake_readers();
-    }
-
     /// Something failed after which nothing more may be stored, or start.
     pub fn abort(&mut self, failure: Failure) {
         if let Some(unstored) = &mut self.unstored {
             unstored.batches.clear();
             unstored.has_failed = true;
         }
+        self.has_ended = true;
         self.fail((0, 0, 0), failure);
+    }
+
+    /// Another process has ended the run. A follower that has failed itself knows more than it is told.
+    #[cfg(feature = "cluster")]
+    pub fn end(&mut self, failure: Option<Failure>) {
+        self.has_ended = true;
+        let own = self.take_failure();
+        let failure = if self.seat.leads() { failure.or(own) } else { own.or(failure) };
+        failure.into_iter().for_each(|failure| self.abort(failure));
     }
 
     /// A spout has failed. What it gave before still commits.
@@ -435,9 +359,10 @@ impl<'a> Schedule<'a> {
         self.fail((self.next_batch(), usize::MAX, 0), Failure::outside_batches(fault));
     }
 
-    fn fail(&mut self, at: (u64, usize, usize), failure: Failure) {
+    pub fn fail(&mut self, at: Position, failure: Failure) {
         if self.failure.as_ref().is_none_or(|(earlier, _)| at < *earlier) {
             self.failure = Some((at, failure));
+            self.news.extend((!self.seat.leads() && !self.has_ended).then_some(News::Failed));
             // Jobs that sort before the failed one still run: they may fail too, and come first.
             self.ready.retain(|job| (job.batch, job.stage, job.rank) < at);
         }
@@ -449,12 +374,22 @@ impl<'a> Schedule<'a> {
     }
 
     fn is_settled(&self) -> bool {
-        self.running == 0 && self.ready.is_empty() && self.unstored_batches() == 0
+        let waits_for_others =
+            self.is_clustered() && !self.pending.is_empty() && !self.is_doomed(self.committed + 1);
+        self.running == 0 && self.ready.is_empty() && self.unstored_batches() == 0 && !waits_for_others
     }
 
     /// Whether no job is left or will ever come.
     pub fn is_over(&self) -> bool {
+        if !self.seat.leads() {
+            return self.has_ended && self.running == 0;
+        }
         self.is_settled() && (self.has_failed() || self.readers.open_stages().next().is_none())
+    }
+
+    #[cfg(feature = "cluster")]
+    pub fn failure(&self) -> Option<&(Position, Failure)> {
+        self.failure.as_ref()
     }
 
     pub fn take_failure(&mut self) -> Option<Failure> {

@@ -2,11 +2,16 @@
 //!
 //! Nothing is written before [`Ledger::begin`], so a start that is refused leaves the store as it was.
 
+#[cfg(feature = "cluster")]
+mod shared;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 
+#[cfg(feature = "cluster")]
+pub(crate) use self::shared::SinkState;
 use super::log::{Entry, Log};
 use super::manifest::{EventTimes, Item, Manifest, Role, Signature, damaged};
 use super::{Segment, Store, Transaction};
@@ -44,6 +49,10 @@ pub(crate) struct Ledger {
     pub marks: Marks,
     /// The bytes that wait for the store.
     pub backlog: Arc<AtomicUsize>,
+    /// The name of each exactly-once sink that has resumed.
+    pub sink_names: Mutex<BTreeMap<OpId, String>>,
+    /// They are not in the book, which a commit holds for long, since batches go on beside it.
+    logs: Mutex<Vec<(Role, Arc<Log>)>>,
     book: Mutex<Book>,
 }
 
@@ -52,7 +61,6 @@ struct Book {
     /// What the next commit starts from.
     manifest: Manifest,
     claimed: BTreeSet<String>,
-    logs: Vec<Arc<Log>>,
     /// The outboxes whose contents have been delivered.
     to_clear: Vec<u64>,
     /// For each sink, what is stored and has not been handed to it.
@@ -74,14 +82,16 @@ impl Ledger {
             found.id = format!("{high:016x}{low:016x}");
         }
         found.epoch += 1;
-        let (claimed, logs, to_clear, to_deliver, at_start) = Default::default();
-        let book = Book { store, manifest: found.clone(), claimed, logs, to_clear, to_deliver, at_start };
+        let (claimed, to_clear, to_deliver, at_start) = Default::default();
+        let book = Book { store, manifest: found.clone(), claimed, to_clear, to_deliver, at_start };
         Ok(Self {
             op,
             names,
             found,
             marks: Marks::default(),
             backlog: Arc::default(),
+            sink_names: Mutex::default(),
+            logs: Mutex::default(),
             book: Mutex::new(book),
         })
     }
@@ -121,10 +131,18 @@ impl Ledger {
         Ok(item.clone())
     }
 
+    pub fn logs(&self) -> Vec<Arc<Log>> {
+        lock(&self.logs).iter().map(|(_, log)| log.clone()).collect()
+    }
+
     pub fn new_log(&self, name: &str, signature: Signature, stored: &Item) -> Arc<Log> {
         let log = Arc::new(Log::new(name.to_owned(), signature, stored, self.backlog.clone()));
-        lock(&self.book).logs.push(log.clone());
+        lock(&self.logs).push((stored.role, log.clone()));
         log
+    }
+
+    pub fn segment(&self, log: u64, index: u64, run: &Run) -> Flow<Option<Vec<u8>>> {
+        within(self.op, || run.retrying(|| lock(&self.book).store.segment(log, index)).map_err(Fault::new))
     }
 
     /// Gives `visit` each entry that is stored for `name`, in order.
@@ -132,9 +150,7 @@ impl Ledger {
         let damage = |what: &str| Fault::new(damaged(&format!("the log of {name:?} {what}"))).within(self.op);
         let (mut entry, mut bytes, mut last) = (Entry(Vec::new()), 0, (0, 0));
         for index in 0..item.segments {
-            let segment = within(self.op, || {
-                run.retrying(|| lock(&self.book).store.segment(item.log, index)).map_err(Fault::new)
-            })?;
+            let segment = self.segment(item.log, index, run)?;
             let mut segment = segment.ok_or_else(|| damage("lacks a segment"))?;
             bytes += segment.len() as u64;
             if entry.0.is_empty() {
@@ -197,7 +213,8 @@ impl Ledger {
 
     /// Stores everything up to `batch` in one transaction. After a failure the ledger is of no more use.
     pub fn commit(&self, batch: u64, run: &Run) -> Flow {
-        let Book { store, manifest, logs, to_clear, to_deliver, .. } = &mut *lock(&self.book);
+        let logs = self.logs();
+        let Book { store, manifest, to_clear, to_deliver, .. } = &mut *lock(&self.book);
         (manifest.batch, manifest.version) = (batch, manifest.version + 1);
         let marks: Vec<_> = lock(&self.marks.0).extract_if(..=batch, |_, _| true).collect();
         marks.into_iter().flat_map(|(_, marks)| marks).for_each(|mark| mark.apply(manifest));
