@@ -80,10 +80,10 @@ fn main() -> Result<()> {
             results.push((name, measure(&options)?));
         }
     }
-    ensure!(
-        results.iter().any(|(_, measured)| !measured.is_empty()),
-        "the chosen engines have no contender in the chosen workloads"
-    );
-    harness::print_table(&options, &results);
+    // What is no rate has been printed by its workload.
+    results.retain(|(_, measured)| !measured.is_empty());
+    if !results.is_empty() {
+        harness::print_table(&options, &results);
+    }
     Ok(())
 }

@@ -85,8 +85,8 @@ pub enum Setup {
     Spout {
         source: Code,
         schema: TokenStream,
-        /// If it brings requests, the sink for their replies, which comes from it.
-        replies: Option<SetupId>,
+        /// If it brings requests, the sink for their replies, which comes from it, and their number of fields.
+        replies: Option<(SetupId, usize)>,
     },
     Replies(Code),
     /// A state, which is cloned, or a table.

@@ -52,8 +52,9 @@ pub fn print_table(options: &Options, results: &[(&str, Vec<Measurement>)]) {
         for measurement in field {
             let label = measurement.label;
             let millions = measurement.rows_per_second / 1e6;
+            let decimals = if millions < 10.0 { 2 } else { 1 };
             let ratios = BASELINES.map(|baseline| baseline.ratio(measurement, field)).join(" | ");
-            println!("| {workload} | {label} | {millions:.1} | {ratios} |");
+            println!("| {workload} | {label} | {millions:.decimals$} | {ratios} |");
         }
     }
 }

@@ -3,7 +3,7 @@
 pub mod corpus;
 mod dfir;
 mod hand;
-mod reading;
+pub mod reading;
 mod renoir;
 mod timely;
 mod trident;

@@ -19,6 +19,7 @@ pub struct Reply {
     /// Where its stream ends.
     node: NodeId,
     sink: SetupId,
+    fields: usize,
 }
 
 impl Checker<'_> {
@@ -58,9 +59,10 @@ impl Checker<'_> {
     pub(super) fn reply(&mut self, stream: &mut Stream, step: &Step) -> Result<Outcome, Mistake> {
         let at = step.call.name.span();
         let sink = self.setup(Setup::Replies(Code::new(&[], at)));
-        self.replies.push(Reply { at, node: stream.tip.node, sink });
+        self.replies.push(Reply { at, node: stream.tip.node, sink, fields: stream.columns.len() });
         if !step.call.arguments.is_empty() {
             self.project(stream, step)?;
+            self.replies.last_mut().expect("it has just been pushed").fields = stream.columns.len();
         }
         if !stream.is_open {
             self.node(
@@ -75,7 +77,7 @@ impl Checker<'_> {
 
     /// Gives the nodes that each `reply` is connected to a graph of their own.
     pub(super) fn separate_functions(&mut self) {
-        for Reply { at, node, sink } in std::mem::take(&mut self.replies) {
+        for Reply { at, node, sink, fields } in std::mem::take(&mut self.replies) {
             let nodes = self.connected_to(node);
             let spouts = nodes.iter().filter_map(|&node| match self.pipeline.nodes[node].kind {
                 Kind::Spout { source, .. } => Some(source),
@@ -85,7 +87,7 @@ impl Checker<'_> {
             let is_taken = self.pipeline.nodes[node].graph != 0;
             if let ([spout], false) = (&spouts[..], is_taken) {
                 if let Setup::Spout { replies, .. } = &mut self.pipeline.setups[*spout] {
-                    *replies = Some(sink);
+                    *replies = Some((sink, fields));
                 }
                 self.pipeline.functions.push(sink);
                 nodes

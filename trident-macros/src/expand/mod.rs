@@ -77,9 +77,10 @@ fn setup((id, setup): (SetupId, &Setup)) -> (TokenStream, TokenStream) {
         Setup::Replies(_) => return (code!(()), code!(_)),
         Setup::Spout { source, schema, replies } => {
             let check = if replies.is_some() { "requests" } else { "sources" };
-            let (cut, replies) = (names::cut(id), replies.map(names::setup));
+            let fields = replies.map(|(_, fields)| code!(#fields,));
+            let (cut, replies) = (names::cut(id), replies.map(|(sink, _)| names::setup(sink)));
             return (
-                names::check(source.at, check, &code!(#schema, #source)),
+                names::check(source.at, check, &code!(#schema, #fields #source)),
                 code!((#name, #cut, #replies)),
             );
         }

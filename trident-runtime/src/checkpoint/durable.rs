@@ -145,11 +145,6 @@ pub trait Durable: Part {
 
     /// How many entries the task holds.
     fn count(task: &Self::Task) -> usize;
-
-    /// How many tables `count` has to go through.
-    fn tables(_task: &Self::Task) -> usize {
-        1
-    }
 }
 
 #[cold]
@@ -157,17 +152,12 @@ pub(crate) fn unknown_record() -> Fault {
     Fault::new("a record is of an unknown kind")
 }
 
-const WORK_OF_A_BATCH: usize = 1024;
-
 struct Logged<Head: Durable, Rest, Body> {
     task: Assembled<(Head::Task, Rest), Body>,
     log: Arc<Log>,
     op: OpId,
     /// The size of its last entry, which the next is likely to have too.
     last_size: usize,
-    count: u64,
-    /// The work done since it was counted, in bytes. Counting very many open windows waits until that pays for it.
-    work: usize,
 }
 
 impl<Head: Durable, Rest: TaskPart, Body> Task for Logged<Head, Rest, Body>
@@ -191,11 +181,7 @@ where
             self.last_size = out.0.len();
         }
         if is_snapshot || out.0.len() > empty {
-            self.work += out.0.len() + WORK_OF_A_BATCH;
-            if is_snapshot || self.work >= Head::tables(head) {
-                (self.count, self.work) = (Head::count(head) as u64, 0);
-            }
-            self.log.add(Entry::seal(out, batch, step.context.task), self.count);
+            self.log.add(Entry::seal(out, batch, step.context.task), step.entries());
         }
         Ok(())
     }
@@ -229,15 +215,9 @@ impl<'a> Graph<'a> {
         self.add(place, upstream.to_vec(), rotates, hooks, &mut |step| {
             let (heads, log) = restored.as_mut().expect("no task opens after a failure");
             let parts = (heads.pop_front().expect("each task has a head"), rest.open(step)?);
-            let (count, task) = (Head::count(&parts.0) as u64, Assembled { parts, body });
-            Ok(Box::new(Logged::<Head, _, _> {
-                task,
-                log: log.clone(),
-                op: place.op,
-                last_size: 0,
-                count,
-                work: 0,
-            }))
+            step.note_entries(Head::count(&parts.0));
+            let task = Assembled { parts, body };
+            Ok(Box::new(Logged::<Head, _, _> { task, log: log.clone(), op: place.op, last_size: 0 }))
         });
     }
 }

@@ -98,8 +98,9 @@ pub fn batch_scope(_spouts: impl ChosenBatches) {}
 /// [`sources`] for a spout whose chain ends in `reply`, and the sink for that.
 pub fn requests<Row, Args>(
     _: PhantomData<Args>,
+    fields: usize,
     drpc: impl IntoRequests<Row, Args>,
 ) -> (Vec<Requests<Row, Args>>, Cut<Batches>, Replies<Row>) {
-    let (requests, replies) = drpc.requests();
+    let (requests, replies) = drpc.requests(fields);
     (vec![requests], PhantomData, replies)
 }

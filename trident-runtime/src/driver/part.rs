@@ -69,6 +69,19 @@ impl Step<'_> {
         self.run.stage_gauge(self.stage).tasks[self.context.task].note_entries(entries);
     }
 
+    /// The same if counting goes through this many tables. Where those are many, it is not done in every batch.
+    pub(crate) fn note_entries_of(&self, tables: usize, count: impl FnOnce() -> usize) {
+        if self.ending || self.context.batch.is_multiple_of(tables as u64 / 1024 + 1) {
+            self.note_entries(count());
+        }
+    }
+
+    /// What was last noted.
+    #[cfg(feature = "checkpoint")]
+    pub(crate) fn entries(&self) -> u64 {
+        self.run.stage_gauge(self.stage).tasks[self.context.task].entries().unwrap_or(0)
+    }
+
     /// The time that `clock_time` gives.
     #[inline]
     pub fn clock_time(&self) -> Stamp<SystemTime> {

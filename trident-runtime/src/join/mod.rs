@@ -57,6 +57,24 @@ enum Kept<K: KeyKind, M: Kind, L: Kind, R: Kind> {
     Latest(Table<K, R::Owned>),
 }
 
+impl<K: KeyKind, M: Kind, L: Kind, R: Kind> Kept<K, M, L, R> {
+    fn tables(&self) -> usize {
+        if let Self::Windows(windows) = self { windows.open.len() } else { 1 }
+    }
+
+    fn entries(&self) -> usize {
+        match self {
+            Self::Nothing => 0,
+            Self::Everything(left, right) => left.len() + right.len(),
+            Self::Windows(windows) => {
+                windows.open.values().map(|(left, right)| left.len() + right.len()).sum()
+            }
+            Self::Within(within) => within.keys.len(),
+            Self::Latest(latest) => latest.len(),
+        }
+    }
+}
+
 /// The head of the stage after a join. Rows are a moment `M`, a key `K`, and the fields `L` or `R`.
 pub struct Join<K: KeyKind, M: Kind, L: Kind, R: Kind> {
     pub(crate) left: Arc<Mailbox<Side<K, M, L>>>,
@@ -105,7 +123,11 @@ impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> 
             right.take_all(step, |rights| {
                 self.take(lefts, rights, watermark, last_time, |span, pair| emit(Window::new(span), pair))
             })
-        })
+        })?;
+        if !matches!(self.kept, Kept::Nothing) {
+            step.note_entries_of(self.kept.tables(), || self.kept.entries());
+        }
+        Ok(())
     }
 
     fn nothing_kept(&self) -> Kept<K, M, L, R> {

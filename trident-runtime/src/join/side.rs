@@ -33,7 +33,6 @@ impl<K: KeyKind, M: Kind, R: Kind> Side<K, M, R> {
         keyed.chain(self.keyless.rows().map(|row| (None, row)))
     }
 
-    #[cfg(feature = "checkpoint")]
     pub(super) fn len(&self) -> usize {
         self.keyed.len() + self.keyless.len()
     }

@@ -189,19 +189,7 @@ where
         }
     }
 
-    fn tables(task: &Self) -> usize {
-        if let Kept::Windows(windows) = &task.kept { windows.open.len() } else { 1 }
-    }
-
     fn count(task: &Self) -> usize {
-        match &task.kept {
-            Kept::Nothing => 0,
-            Kept::Everything(left, right) => left.len() + right.len(),
-            Kept::Windows(windows) => {
-                windows.open.values().map(|(left, right)| left.len() + right.len()).sum()
-            }
-            Kept::Within(within) => within.keys.len(),
-            Kept::Latest(latest) => latest.len(),
-        }
+        task.kept.entries()
     }
 }

@@ -168,12 +168,15 @@ impl StageGauge {
     }
 
     pub fn entries(&self) -> Option<u64> {
-        let counts = self.tasks.iter().map(|task| task.entries.load(Relaxed));
-        counts.filter(|&count| count != UNSET).reduce(|a, b| a + b)
+        self.tasks.iter().filter_map(TaskGauge::entries).reduce(|a, b| a + b)
     }
 }
 
 impl TaskGauge {
+    pub fn entries(&self) -> Option<u64> {
+        Some(self.entries.load(Relaxed)).filter(|&count| count != UNSET)
+    }
+
     pub fn note_entries(&self, entries: usize) {
         self.entries.store(entries as u64, Relaxed);
     }

@@ -45,6 +45,9 @@ impl<K: KeyKind, A: Agg> Aggregate<K, A> {
         } else {
             step.ending && !std::mem::replace(&mut self.has_fired, true)
         };
+        if self.scope != Scope::Batch {
+            step.note_entries(if is_due { 0 } else { self.table.len() });
+        }
         if !is_due {
             return Ok(());
         }

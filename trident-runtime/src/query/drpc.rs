@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -48,6 +49,7 @@ type Answer<Row> = Promise<Result<Vec<Row>>>;
 pub struct Drpc<Row, Args = String> {
     name: Arc<str>,
     timeout: Duration,
+    fields: Arc<AtomicUsize>,
     sender: Sender<(Args, Answer<Row>)>,
 }
 
@@ -57,6 +59,7 @@ impl<Row, Args> Drpc<Row, Args> {
         Self {
             name: name.as_ref().into(),
             timeout: DEFAULT_TIMEOUT,
+            fields: Arc::default(),
             sender: Sender::new(Filler::Application),
         }
     }
@@ -70,6 +73,12 @@ impl<Row, Args> Drpc<Row, Args> {
     /// The name that it was given.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// How many fields its `reply` has, which `Row` does not tell: one field may hold a tuple. It is 0 until a
+    /// pipeline names this function.
+    pub fn reply_fields(&self) -> usize {
+        self.fields.load(Relaxed)
     }
 
     /// Blocks until the rows for `args` are there. `&str` serves for `String`, also inside a tuple.
@@ -103,7 +112,8 @@ impl<Row, Args> Drpc<Row, Args> {
 
 impl<Row, Args> Clone for Drpc<Row, Args> {
     fn clone(&self) -> Self {
-        Self { name: self.name.clone(), timeout: self.timeout, sender: self.sender.clone() }
+        let (name, fields, sender) = (self.name.clone(), self.fields.clone(), self.sender.clone());
+        Self { name, timeout: self.timeout, fields, sender }
     }
 }
 
@@ -191,12 +201,13 @@ impl<Row: Send, Args: Send + Sync> Source for Requests<Row, Args> {
     note = "write `&drpc` here, after `let drpc = Drpc::new(\"name\");`"
 )]
 pub trait IntoRequests<Row, Args> {
-    fn requests(&self) -> (Requests<Row, Args>, Replies<Row>);
+    fn requests(&self, fields: usize) -> (Requests<Row, Args>, Replies<Row>);
 }
 
 #[diagnostic::do_not_recommend]
 impl<Row, Args> IntoRequests<Row, Args> for Drpc<Row, Args> {
-    fn requests(&self) -> (Requests<Row, Args>, Replies<Row>) {
+    fn requests(&self, fields: usize) -> (Requests<Row, Args>, Replies<Row>) {
+        self.fields.store(fields, Relaxed);
         let replies = Replies(Arc::default());
         (Requests { taker: self.sender.taker(), replies: replies.clone(), batches: 0 }, replies)
     }
@@ -204,7 +215,7 @@ impl<Row, Args> IntoRequests<Row, Args> for Drpc<Row, Args> {
 
 #[diagnostic::do_not_recommend]
 impl<Row, Args, D: IntoRequests<Row, Args>> IntoRequests<Row, Args> for &D {
-    fn requests(&self) -> (Requests<Row, Args>, Replies<Row>) {
-        D::requests(self)
+    fn requests(&self, fields: usize) -> (Requests<Row, Args>, Replies<Row>) {
+        D::requests(self, fields)
     }
 }

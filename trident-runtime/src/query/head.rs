@@ -103,8 +103,9 @@ impl<K: KeyKind, R: Kind, Setup, Of, T: Table<K::Owned>, How: Maker<Setup, T>> P
     }
 
     fn open(&mut self, step: &Step<'_>) -> Flow<Self::Task> {
-        let table =
+        let mut table =
             step.run.retrying(|| How::make(&mut self.queried.0, &step.context)).map_err(Fault::new)?;
+        step.run.retrying_in(self.mailbox.place.op, || table.open()).map_err(Fault::new)?;
         Ok(QueryTask { mailbox: self.mailbox.clone(), table, places: table::Table::default() })
     }
 }

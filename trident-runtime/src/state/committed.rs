@@ -32,6 +32,19 @@ impl<K: KeyKind, Acc> Default for Changes<K, Acc> {
     }
 }
 
+impl<K: KeyKind, Acc> Changes<K, Acc> {
+    /// Leaves them empty.
+    pub fn apply(&mut self, table: &mut Table<K, Acc>, update: fn(&mut Acc, Acc)) {
+        self.expired.drain(..).for_each(|bucket| drop(table.remove(bucket as usize)));
+        table.append(&mut self.added);
+        self.updated.drain(..).for_each(|(bucket, acc)| update(table.value_mut(bucket as usize), acc));
+        self.removed.drain(..).for_each(|bucket| drop(table.remove(bucket as usize)));
+    }
+}
+
+/// Growing a table of this many keys takes about a millisecond.
+const LARGE: usize = 1 << 15;
+
 /// One table for each task of the writer.
 pub(super) struct Committed<K: KeyKind, Acc, V> {
     pub shards: Vec<Table<K, Acc>>,
@@ -40,15 +53,16 @@ pub(super) struct Committed<K: KeyKind, Acc, V> {
 }
 
 impl<K: KeyKind, Acc, V> Committed<K, Acc, V> {
-    /// Leaves `changes` empty.
-    pub fn apply(&mut self, task: usize, changes: &mut Changes<K, Acc>) {
-        let table = &mut self.shards[task];
-        changes.expired.drain(..).for_each(|bucket| drop(table.remove(bucket as usize)));
-        table.append(&mut changes.added);
-        for (bucket, acc) in changes.updated.drain(..) {
-            (self.update)(table.value_mut(bucket as usize), acc);
-        }
-        changes.removed.drain(..).for_each(|bucket| drop(table.remove(bucket as usize)));
+    /// If `changes` make a large table grow, a copy of it that has had them, which leaves them empty. Readers go on
+    /// with the table meanwhile.
+    pub fn grown(&self, task: usize, changes: &mut Changes<K, Acc>) -> Option<Table<K, Acc>>
+    where
+        Acc: Clone,
+    {
+        let table = &self.shards[task];
+        let mut copy = (table.len() >= LARGE && changes.added.len() > table.room()).then(|| table.clone())?;
+        changes.apply(&mut copy, self.update);
+        Some(copy)
     }
 
     fn entries<T>(&self, convert: impl Fn(&Acc) -> T) -> Vec<(K::Owned, T)> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::hash::Hash;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 use std::time::Duration;
 
@@ -45,6 +45,8 @@ pub(super) struct Shared<K, V> {
     pub name: String,
     /// `None` until the first writer starts.
     pub contents: RwLock<Option<Box<dyn Contents<K, V>>>>,
+    /// Those that found `contents` locked. The lock alone would keep them out through a whole run of commits.
+    pub waiting_readers: AtomicUsize,
     pub has_writer: AtomicBool,
     pub ttl: Mutex<Option<Duration>>,
     /// Set once a cluster writes it.
@@ -60,6 +62,7 @@ impl<K: 'static, V: 'static> State<K, V> {
                 name: name.into(),
                 contents: RwLock::new(None),
                 ttl: Mutex::new(None),
+                waiting_readers: AtomicUsize::new(0),
                 has_writer: AtomicBool::new(false),
                 seat: OnceLock::new(),
                 others: Mutex::new(None),
@@ -134,7 +137,13 @@ impl<K: 'static, V: 'static> State<K, V> {
     }
 
     pub(super) fn read<T>(&self, read: impl FnOnce(&dyn Contents<K, V>) -> T) -> Option<T> {
-        unpoisoned(self.0.contents.read()).as_deref().map(read)
+        let contents = self.0.contents.try_read().unwrap_or_else(|_| {
+            self.0.waiting_readers.fetch_add(1, Ordering::Relaxed);
+            let contents = unpoisoned(self.0.contents.read());
+            self.0.waiting_readers.fetch_sub(1, Ordering::Relaxed);
+            contents
+        });
+        contents.as_deref().map(read)
     }
 
     /// The value of `key`. `&str` serves for `String`, also inside a tuple.

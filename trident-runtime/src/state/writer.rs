@@ -136,23 +136,40 @@ impl<K: KeyKind, Acc: Clone + Send + Sync + 'static, V: 'static> Writer<K, Acc, 
 }
 
 /// Applies every task's changes of `batch` under one lock.
-fn publish<K: KeyKind, Acc: 'static, V: 'static>(
+fn publish<K: KeyKind, Acc: Clone + 'static, V: 'static>(
     Claim(state): &Claim<K::Owned, V>,
     handovers: &[Arc<Mutex<Handover<K, Acc>>>],
     is_stored: bool,
     batch: u64,
 ) {
     let wanted = is_stored || Arc::strong_count(&state.0) > 1;
-    let mut contents = unpoisoned(state.0.contents.write());
-    let contents: &mut dyn Any = contents.as_deref_mut().expect("the writer has filled the state");
-    let committed: &mut Committed<K, Acc, V> = contents.downcast_mut().expect("the state has one writer");
-    for (task, handover) in handovers.iter().enumerate() {
-        let due = lock(handover).pending.pop_front_if(|(of, _)| *of == batch);
-        if let Some((_, mut changes)) = due {
-            committed.apply(task, &mut changes);
-            let mut handover = lock(handover);
-            handover.spare.push(changes);
-            handover.wanted = wanted;
+    let mut due: Vec<_> = (handovers.iter().enumerate())
+        .filter_map(|(task, it)| Some((task, lock(it).pending.pop_front_if(|(of, _)| *of == batch)?.1, None)))
+        .collect();
+    // A state that nobody else can read need not stay readable while it grows.
+    if Arc::strong_count(&state.0) > 1 {
+        let contents = unpoisoned(state.0.contents.read());
+        let contents: &dyn Any = contents.as_deref().expect("the writer has filled the state");
+        let committed: &Committed<K, Acc, V> = contents.downcast_ref().expect("the state has one writer");
+        due.iter_mut().for_each(|(task, changes, grown)| *grown = committed.grown(*task, changes));
+    }
+    while state.0.waiting_readers.load(Ordering::Relaxed) > 0 {
+        std::thread::yield_now();
+    }
+    {
+        let mut contents = unpoisoned(state.0.contents.write());
+        let contents: &mut dyn Any = contents.as_deref_mut().expect("the writer has filled the state");
+        let committed: &mut Committed<K, Acc, V> = contents.downcast_mut().expect("the state has one writer");
+        for (task, changes, grown) in &mut due {
+            match grown {
+                Some(grown) => std::mem::swap(&mut committed.shards[*task], grown),
+                None => changes.apply(&mut committed.shards[*task], committed.update),
+            }
         }
+    }
+    for (task, changes, _outgrown) in due {
+        let mut handover = lock(&handovers[task]);
+        handover.spare.push(changes);
+        handover.wanted = wanted;
     }
 }

@@ -16,6 +16,10 @@ impl<K: KeyKind, V> Default for Entries<K, V> {
 }
 
 impl<K: KeyKind, V> Entries<K, V> {
+    pub fn len(&self) -> usize {
+        self.list.len()
+    }
+
     #[inline(always)]
     pub fn push(&mut self, key: K::Probe<'_>, value: V) {
         self.list.push((K::store(key, &mut self.texts), value));

@@ -120,6 +120,11 @@ impl<K: KeyKind, V> Table<K, V> {
         self.value_mut(bucket)
     }
 
+    /// How many more keys it surely takes before every entry moves.
+    pub fn room(&self) -> usize {
+        self.buckets.capacity() - self.len()
+    }
+
     /// Whether the next insertion moves every entry.
     #[inline]
     pub fn is_full(&self) -> bool {

@@ -115,6 +115,7 @@ impl<M: Kind<Owned: Moment>, K: KeyKind, A: Agg> Part for Windowed<M, K, A> {
             store: Stores::new(&self.windows),
             timeline,
             fired: Fired::default(),
+            keeps_rows: self.windows.shape.is_some(),
             moment: PhantomData,
         })
     }
@@ -141,6 +142,25 @@ impl<K: KeyKind, A: Agg> Stores<K, A> {
         }
     }
 
+    fn tables(&self) -> usize {
+        match self {
+            Self::Spans(spans) => spans.open.len(),
+            Self::Sliding(sliding) => sliding.open.len(),
+            Self::Sessions(_) | Self::Counts(_) => 1,
+        }
+    }
+
+    fn entries(&self) -> usize {
+        match self {
+            Self::Spans(spans) => spans.open.values().map(|table| table.len()).sum(),
+            Self::Sliding(store) => {
+                store.open.values().map(|table| table.len()).sum::<usize>() + store.keys.len()
+            }
+            Self::Sessions(sessions) => sessions.keys.len(),
+            Self::Counts(counts) => counts.keys.len(),
+        }
+    }
+
     fn as_dyn(&mut self) -> &mut dyn Store<K, A> {
         match self {
             Self::Spans(store) => store,
@@ -157,6 +177,8 @@ pub struct WindowedTask<M, K: KeyKind, A: Agg> {
     store: Stores<K, A>,
     timeline: Option<(Wish, Arc<Timeline>)>,
     fired: Fired,
+    /// False if the windows have closed upstream.
+    keeps_rows: bool,
     moment: PhantomData<fn() -> M>,
 }
 
@@ -180,6 +202,9 @@ impl<M: Kind<Owned: Moment<Bound = T>>, T, K: KeyKind, A: Agg> WindowedTask<M, K
         let store = self.store.as_dyn();
         self.mailbox.take_each(step, |parcel| parcel.deliver(agg, store, emit))?;
         let next = store.fire(agg, watermark, emit)?;
+        if self.keeps_rows {
+            step.note_entries_of(self.store.tables(), || self.store.entries());
+        }
         if let Some((wish, _)) = &self.timeline {
             wish.set(next);
         }

@@ -145,23 +145,8 @@ impl<M: Kind<Owned: Moment>, K: KeyKind + StoredKind, A: StoredAgg<In: StoredKin
         task.fired.write(out).and(task.store.write(out))
     }
 
-    fn tables(task: &Self::Task) -> usize {
-        match &task.store {
-            Stores::Spans(spans) => spans.open.len(),
-            Stores::Sliding(sliding) => sliding.open.len(),
-            Stores::Sessions(_) | Stores::Counts(_) => 1,
-        }
-    }
-
     fn count(task: &Self::Task) -> usize {
-        match &task.store {
-            Stores::Spans(spans) => spans.open.values().map(|table| table.len()).sum(),
-            Stores::Sliding(store) => {
-                store.open.values().map(|table| table.len()).sum::<usize>() + store.keys.len()
-            }
-            Stores::Sessions(sessions) => sessions.keys.len(),
-            Stores::Counts(counts) => counts.keys.len(),
-        }
+        task.store.entries()
     }
 }
 
