@@ -15,6 +15,9 @@ pub(super) trait Backend: Debug + Send {
     /// The same table, with no connection.
     fn duplicate(&self) -> Box<dyn Backend>;
 
+    /// Whether all processes of a cluster reach the same table.
+    fn is_shared(&self) -> bool;
+
     /// Looks the table up. It comes before the calls below, and changes nothing.
     fn describe(&mut self) -> Result<Description>;
 

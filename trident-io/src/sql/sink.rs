@@ -158,6 +158,10 @@ impl<Row: Serialize> Sink<Row> for SqlSink {
         Ok(())
     }
 
+    fn is_distributed(&self) -> bool {
+        self.backend.is_shared()
+    }
+
     fn close(&mut self) -> Result<()> {
         Ok(self.backend.disconnect())
     }

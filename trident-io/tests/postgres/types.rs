@@ -6,7 +6,7 @@ use jiff::civil::{date, datetime, time};
 use trident::prelude::*;
 
 use crate::both::cells::{Mood, Point, assert_round_trip, write_value};
-use crate::both::{TOTALS, assert_fails, boxed, write_numbers};
+use crate::both::{NUMBERS, TOTALS, assert_fails, boxed, spawn_writer, write_numbers};
 use crate::fixture::Fixture;
 
 const TYPES: &str = "CREATE TYPE mood AS ENUM ('Calm'); CREATE DOMAIN code AS varchar(3)";
@@ -21,6 +21,7 @@ fn plain_values_are_stored_as_psql_shows_them_and_come_back() {
     assert_round_trip(fixture, "bigint", i64::MIN, "-9223372036854775808");
     assert_round_trip(fixture, "numeric", u64::MAX, "18446744073709551615");
     assert_round_trip(fixture, "numeric(6, 2)", 12.5, "12.50");
+    assert_round_trip(fixture, "numeric", 0.1f32, "0.1");
     assert_round_trip(fixture, "real", 0.1f32, "0.1");
     assert_round_trip(fixture, "double precision", f64::NEG_INFINITY, "-Infinity");
     assert_round_trip(fixture, "boolean", true, "t");
@@ -76,6 +77,7 @@ fn nothing_is_cut_to_fit() {
     assert_fails(write_value(fixture, "timestamptz", 5i64), &["cannot hold the integer 5"]);
     assert_fails(write_value(fixture, "timestamptz", "03/04/2024"), &["cannot hold the text"]);
     assert_fails(write_value(fixture, "timestamptz", Millis(i64::MAX)), &["out of range"]);
+    assert_fails(write_value(fixture, "timestamptz", UNIX_EPOCH - Duration::from_secs(1)), &["UNIX_EPOCH"]);
     assert_fails(write_value(fixture, "text", "a\0"), &["NUL"]);
     assert_fails(write_value(fixture, "jsonb", "a\0"), &["NUL"]);
     for declared in ["varchar(3)", "code", "code PRIMARY KEY, other uuid"] {
@@ -111,4 +113,15 @@ fn views_partitions_and_other_schemas_are_written() {
     write_numbers(boxed(fixture.store("b")), 1000..2000, fixture.db.insert("public.numbers")).unwrap();
     assert_eq!(fixture.sql(TOTALS), ["2000|2000|1999000"]);
     assert_eq!(fixture.sql(r#"SELECT target, batch FROM "Other".trident_sinks"#), ["seen|10"]);
+}
+
+#[test]
+fn a_column_that_changes_its_type_during_a_run_gets_no_misread_bytes() {
+    let fixture = Fixture::new(NUMBERS);
+    let (feeder, handle) = spawn_writer(None, fixture.db.insert("numbers"));
+    feeder.feed(0..1000).unwrap();
+    fixture.sql("ALTER TABLE numbers ALTER n TYPE double precision");
+    assert!(feeder.feed(0..1000).is_err());
+    assert_fails(handle.wait(), &["has changed its type"]);
+    assert_eq!(fixture.sql(TOTALS), ["1000|1000|499500"]);
 }

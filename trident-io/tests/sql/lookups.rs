@@ -55,3 +55,20 @@ fn many_keys_are_found_without_an_index() {
     let found = fixture.db.table::<i64>("doubles", ["n"], ["twice"]).multi_get(&keys).unwrap();
     assert!(keys.iter().map(|&n| (n < 200_000).then_some(2 * n)).eq(found));
 }
+
+#[test]
+fn state_query_reads_it_from_several_tasks() {
+    let fixture = Fixture::new(POINTS);
+    let mut rows = Vec::new();
+    trident! {
+        spout visits(kind: String, x: i32) = iter([("a", 10), ("a", 30), ("a", 20), ("a", 10)]);
+        visits
+            .state_query(fixture.db.table::<u32>("points", ["kind", "x"], ["id"]), id = Get(kind, x))
+            .parallelism_hint(2)
+            .project(id)
+            .sink(&mut rows);
+    }
+    .run()
+    .unwrap();
+    assert_eq!(rows, [Some(1), None, Some(2), Some(1)]);
+}

@@ -12,11 +12,12 @@ fn change(version: u64, manifest: &[u8]) -> Transaction<'_> {
 
 #[test]
 fn segments_are_cleared_and_then_appended() {
-    let fixture = Fixture::new("");
+    let fixture = Fixture::new(NUMBERS);
     let (mut store, mut other) = (fixture.store("a"), fixture.store("b"));
     store.lock().unwrap();
     other.lock().unwrap();
-    assert_eq!(store.manifest().unwrap(), None);
+    let mut reader = fixture.store("a");
+    assert_eq!(reader.manifest().unwrap(), None);
     // Many small ones, and more bytes than are sent at once.
     let contents: Vec<_> = (0..100).map(|n| vec![n as u8; if n % 30 == 5 { 8 << 20 } else { n }]).collect();
     let segments = contents.iter().zip(0..).map(|(bytes, n)| Segment { log: n % 2, index: n / 2, bytes });
@@ -26,7 +27,6 @@ fn segments_are_cleared_and_then_appended() {
     let append = &[Segment { log: 0, index: 0, bytes: b"new" }];
     store.commit(&Transaction { clear: &[0], append, ..change(2, b"two") }).unwrap();
 
-    let mut reader = fixture.store("a");
     assert_eq!(reader.manifest().unwrap().unwrap(), b"two");
     assert_eq!(reader.segment(0, 0).unwrap().unwrap(), b"new");
     assert_eq!(reader.segment(0, 1).unwrap(), None);

@@ -108,8 +108,11 @@ fn split_pairs(text: &str) -> Result<(String, Options)> {
 
 /// What the string leaves out comes from `psql`'s variables, or has a default.
 fn fill_in(config: &mut Config, variable: impl Fn(&str) -> Option<String>) -> Result<()> {
-    if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
-        for host in variable("PGHOST").ok_or("it names no host, and PGHOST is not set")?.split(',') {
+    if config.get_hosts().is_empty() {
+        // TLS needs a name for each address.
+        let addresses: Vec<_> = config.get_hostaddrs().iter().map(ToString::to_string).collect();
+        let hosts = variable("PGHOST").or((!addresses.is_empty()).then(|| addresses.join(",")));
+        for host in hosts.ok_or("it names no host, and PGHOST is not set")?.split(',') {
             config.host(host);
         }
     }
@@ -135,16 +138,41 @@ fn fill_in(config: &mut Config, variable: impl Fn(&str) -> Option<String>) -> Re
 }
 
 fn label(config: &Config) -> String {
-    let named = config.get_hosts().iter().map(|host| match host {
+    let hosts = config.get_hosts().iter().map(|host| match host {
         Host::Tcp(name) => name.clone(),
         #[cfg(unix)]
         Host::Unix(path) => path.display().to_string(),
     });
-    let mut hosts: Vec<_> = named.collect();
-    if hosts.is_empty() {
-        hosts.extend(config.get_hostaddrs().iter().map(ToString::to_string));
-    }
+
     let ports = config.get_ports().iter().chain(&[5432]).take(config.get_ports().len().max(1)).cycle();
-    let places: Vec<_> = hosts.iter().zip(ports).map(|(host, port)| format!("{host}:{port}")).collect();
+    let places: Vec<_> = hosts.zip(ports).map(|(host, port)| format!("{host}:{port}")).collect();
     format!("{}/{}", places.join(","), config.get_dbname().or(config.get_user()).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio_postgres::config::SslMode;
+
+    use super::*;
+
+    #[test]
+    fn variables_fill_in_what_the_string_leaves_out() {
+        let variables = [
+            ("PGHOST", "a,b"),
+            ("PGPORT", "6"),
+            ("PGUSER", "u"),
+            ("PGPASSWORD", "p"),
+            ("PGSSLMODE", "require"),
+        ];
+        let parse = |text| {
+            let variable =
+                |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned());
+            let Address { config, label, .. } = Address::parse(text, variable).unwrap();
+            (label, config.get_password().unwrap().to_vec(), config.get_ssl_mode())
+        };
+        assert_eq!(parse(""), ("a:6,b:6/u".into(), b"p".into(), SslMode::Require));
+        let expected = ("c:7/d".into(), b"it's?".into(), SslMode::Disable);
+        assert_eq!(parse("postgres://v:it%27s?@c:7/d?sslmode=disable"), expected);
+        assert_eq!(parse(r"host=c port = 7 sslmode='disable' password='it\'s?' dbname=d"), expected);
+    }
 }

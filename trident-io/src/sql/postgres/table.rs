@@ -65,6 +65,10 @@ impl Backend for PostgresTable {
         Box::new(Self::new(&self.session.server, self.name.clone()))
     }
 
+    fn is_shared(&self) -> bool {
+        true
+    }
+
     fn describe(&mut self) -> Result<Description> {
         let (relation, description) = catalog::describe(&mut self.session, &self.name)?;
         self.relation = relation;

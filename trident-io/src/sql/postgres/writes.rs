@@ -31,6 +31,9 @@ pub(super) struct Writes {
     key: Vec<usize>,
     insert: String,
     copy: Option<String>,
+    table: String,
+    /// The columns' types at the start.
+    types: Vec<u32>,
 }
 
 /// The rows of several batches.
@@ -96,7 +99,15 @@ impl Writes {
             Some(SqlState::INVALID_COLUMN_REFERENCE) => no_unique_index(&table.quoted, columns, key).into(),
             _ => error,
         })?;
-        Ok(Self { columns: columns.to_vec(), key: key.to_vec(), insert, copy })
+        let types = types_of(session, &table.quoted, columns)?;
+        Ok(Self {
+            columns: columns.to_vec(),
+            key: key.to_vec(),
+            insert,
+            copy,
+            table: table.quoted.clone(),
+            types,
+        })
     }
 
     pub fn write(&self, session: &mut Session, batches: &[&[u8]]) -> Result<()> {
@@ -128,7 +139,12 @@ impl Writes {
         session.wait(async {
             stream.feed(message.into()).await?;
             stream.as_mut().finish().await.map(drop)
-        })
+        })?;
+        // Binary `COPY` names no types, so an integer's bytes would pass for a float. From here on the table is locked.
+        if types_of(session, &self.table, &self.columns)? != self.types {
+            Err(format!("a column of {} has changed its type during the run; start again", self.table))?;
+        }
+        Ok(())
     }
 
     /// The next statement's rows. Of those with one key only the last is kept: an upsert cannot change a row twice.
@@ -165,6 +181,12 @@ impl Writes {
         }
         Ok(arrays)
     }
+}
+
+fn types_of(session: &mut Session, table: &str, columns: &[Column]) -> Result<Vec<u32>> {
+    let ask = "SELECT atttypid FROM pg_attribute WHERE attrelid = $1::text::regclass AND attname = ANY($2) ORDER BY attname";
+    let names: Vec<_> = columns.iter().map(|column| &column.name).collect();
+    Ok(session.query(ask, &[&table, &names])?.iter().map(|row| row.get(0)).collect())
 }
 
 pub(super) fn parameters(arrays: &[Array]) -> Vec<&(dyn ToSql + Sync)> {

@@ -1,6 +1,7 @@
 //! A connection to a file, made on first use, whose errors name the file.
 
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
@@ -19,12 +20,13 @@ const SETTINGS: &str =
 #[derive(Debug)]
 pub(super) struct Link {
     pub path: PathBuf,
-    connection: Option<Connection>,
+    /// Never locked: it only lets closures on other threads capture a `Sqlite`.
+    connection: Mutex<Option<Connection>>,
 }
 
 impl Link {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, connection: None }
+        Self { path, connection: Mutex::default() }
     }
 
     /// It makes the file if that is missing.
@@ -33,28 +35,40 @@ impl Link {
         result.map_err(|error| self.explain(error))
     }
 
+    /// Unlike `Connection::table_exists`, it sees what other connections have made since this one read the schema.
+    pub fn has_table(&mut self, name: &str) -> Result<bool> {
+        self.with(|connection| {
+            Ok(connection.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([name])?)
+        })
+    }
+
     pub fn roll_back(&mut self) {
         // Some errors end the transaction by themselves, and so does closing.
-        self.connection.take_if(|open| !open.is_autocommit() && open.execute_batch("ROLLBACK").is_err());
+        self.slot().take_if(|open| !open.is_autocommit() && open.execute_batch("ROLLBACK").is_err());
     }
 
     pub fn disconnect(&mut self) {
-        self.connection = None;
+        *self.slot() = None;
+    }
+
+    fn slot(&mut self) -> &mut Option<Connection> {
+        self.connection.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn connection(&mut self) -> Result<&mut Connection> {
-        match &mut self.connection {
-            Some(connection) => Ok(connection),
-            unopened => {
+        let connection = match self.slot().take() {
+            Some(connection) => connection,
+            None => {
                 let connection = Connection::open_with_flags(
                     &self.path,
                     OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI,
                 )?;
                 connection.busy_timeout(BUSY_TIMEOUT)?;
                 connection.execute_batch(SETTINGS)?;
-                Ok(unopened.insert(connection))
+                connection
             }
-        }
+        };
+        Ok(self.slot().insert(connection))
     }
 
     fn explain(&self, error: BoxError) -> BoxError {

@@ -51,16 +51,13 @@ impl Store for Sqlite {
     }
 
     fn manifest(&mut self) -> Result<Option<Vec<u8>>, BoxError> {
-        if !self.link.path.try_exists()? {
+        if !self.link.path.try_exists()? || !self.link.has_table("trident_manifest")? {
             return Ok(None);
         }
-        self.link.with(|connection| match connection.table_exists(None, "trident_manifest")? {
+        self.link.with(|connection| {
+            let read = connection.query_row("SELECT bytes FROM trident_manifest", [], |row| row.get(0));
             // The table is made in the transaction that fills it, so an empty one is damage.
-            true => {
-                let read = connection.query_row("SELECT bytes FROM trident_manifest", [], |row| row.get(0));
-                Ok(Some(read.optional()?.unwrap_or_default()))
-            }
-            false => Ok(None),
+            Ok(Some(read.optional()?.unwrap_or_default()))
         })
     }
 

@@ -118,6 +118,10 @@ impl Backend for SqliteTable {
         Box::new(Self::new(&self.link.path, self.name.clone()))
     }
 
+    fn is_shared(&self) -> bool {
+        false
+    }
+
     fn describe(&mut self) -> Result<Description> {
         let (file, wanted) = (self.link.path.display().to_string(), &self.name);
         if !self.link.path.try_exists()? {
@@ -185,8 +189,10 @@ impl Backend for SqliteTable {
                 if column.kind == Kind::Bytes { "unhex" } else { "+" }
             )
         });
+        // The planner takes each `json_each` for 25 rows, for which it would scan a table without an index once for each
+        // key. The one with a single row makes that 625, for which it builds an index.
         let select = format!(
-            "SELECT given.key, {} FROM json_each($1) AS given CROSS JOIN {} AS stored ON {}",
+            "SELECT given.key, {} FROM json_each('[0]') CROSS JOIN json_each($1) AS given CROSS JOIN {} AS stored ON {}",
             list(wanted.iter().map(stored)),
             quote(&self.name),
             matches.collect::<Vec<_>>().join(" AND ")
@@ -232,7 +238,7 @@ impl Backend for SqliteTable {
     }
 
     fn has_claims(&mut self) -> Result<bool> {
-        self.link.with(|connection| Ok(connection.table_exists(None, CLAIMS)?))
+        self.link.has_table(CLAIMS)
     }
 
     /// A transaction has the whole file.

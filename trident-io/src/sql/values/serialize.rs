@@ -118,7 +118,7 @@ impl<F: FnMut(&Column, Value<'_>) -> Result<(), String>> ser::SerializeTuple for
         let mut take = |value: Value<'_>| taken = (self.take)(column, value);
         let plain = match column.kind {
             Kind::Json | Kind::Jsonb => Err(Stop::Compound),
-            kind => field.serialize(Plain { take: &mut take, wants_bytes: kind == Kind::Bytes }),
+            kind => field.serialize(Plain { take: &mut take, kind }),
         };
         match plain {
             Ok(()) => {}
@@ -140,10 +140,10 @@ impl<F: FnMut(&Column, Value<'_>) -> Result<(), String>> ser::SerializeTuple for
 struct Plain<'a> {
     take: &'a mut dyn FnMut(Value<'_>),
     /// To serde a `Vec<u8>` is a list like any other, so the column decides.
-    wants_bytes: bool,
+    kind: Kind,
 }
 
-impl<'a> Plain<'a> {
+impl Plain<'_> {
     #[inline]
     fn give(self, value: Value<'_>) -> Done {
         Ok((self.take)(value))
@@ -155,7 +155,7 @@ fn integer<N: TryFrom<i128>>(value: &(impl Serialize + ?Sized)) -> Result<N, Sto
     let mut found = None;
     let take =
         &mut |value: Value<'_>| found = if let Value::Int(n) = value { n.try_into().ok() } else { None };
-    value.serialize(Plain { take, wants_bytes: false })?;
+    value.serialize(Plain { take, kind: Kind::Int8 })?;
     found.ok_or(Stop::Compound)
 }
 
@@ -180,9 +180,14 @@ impl<'a> Serializer for Plain<'a> {
         serialize_bool(bool) -> Bool; serialize_str(&str) -> Text; serialize_bytes(&[u8]) -> Bytes;
         serialize_i8(i8) -> Int; serialize_i16(i16) -> Int; serialize_i32(i32) -> Int; serialize_i64(i64) -> Int;
         serialize_u8(u8) -> Int; serialize_u16(u16) -> Int; serialize_u32(u32) -> Int; serialize_u64(u64) -> Int;
-        serialize_i128(i128) -> Int; serialize_f32(f32) -> Float; serialize_f64(f64) -> Float;
+        serialize_i128(i128) -> Int;  serialize_f64(f64) -> Float;
     }
 
+    fn serialize_f32(self, x: f32) -> Done {
+        // As an `f64`, 0.1 would be spelt with digits that it never had.
+        let is_spelt = matches!(self.kind, Kind::Text | Kind::Parsed);
+        if is_spelt { self.give(Value::Text(&x.to_string())) } else { self.give(Value::Float(x.into())) }
+    }
     fn serialize_u128(self, n: u128) -> Done {
         self.give(Value::Int(n.try_into().map_err(|_| Stop::Compound)?))
     }
@@ -208,7 +213,9 @@ impl<'a> Serializer for Plain<'a> {
         if name == "Millis" { self.give(Value::Millis(integer(value)?)) } else { value.serialize(self) }
     }
     fn serialize_seq(self, length: Option<usize>) -> Result<Blob<'a>, Stop> {
-        self.wants_bytes.then(|| Blob(self, Vec::with_capacity(length.unwrap_or(0)))).ok_or(Stop::Compound)
+        (self.kind == Kind::Bytes)
+            .then(|| Blob(self, Vec::with_capacity(length.unwrap_or(0))))
+            .ok_or(Stop::Compound)
     }
     fn serialize_tuple(self, length: usize) -> Result<Blob<'a>, Stop> {
         self.serialize_seq(Some(length))
