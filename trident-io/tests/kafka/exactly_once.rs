@@ -1,0 +1,4 @@
+#[allow(unused)]
+fn x() {
+    crate::support::Server::postgres().psql("");
+}
