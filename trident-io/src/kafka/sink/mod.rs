@@ -38,6 +38,10 @@ impl Kafka {
 }
 
 impl<Row: Serialize> Sink<Row> for Kafka {
+    fn is_distributed(&self) -> bool {
+        true
+    }
+
     fn resume(&mut self, context: &SinkContext<'_>) -> Result<Resume<Row>, BoxError> {
         let checkpoint = context.checkpoint().ok_or("a sink resumes only under a checkpoint")?;
         let (mut encoder, settings) = (self.encoder(context)?, self.settings.clone());

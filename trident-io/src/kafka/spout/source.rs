@@ -129,7 +129,8 @@ impl<Row: DeserializeOwned> Source for KafkaSource<Row> {
     type Block = KafkaBlock<Row>;
 
     fn manner(&self) -> Manner {
-        Manner { live: true, acks: true, endless: !self.topic.kafka.range.until_end, ..Manner::default() }
+        let endless = !self.topic.kafka.range.until_end;
+        Manner { live: true, acks: true, distributed: true, endless, ..Manner::default() }
     }
 
     fn check(&mut self, reading: &Reading<'_, Row>) -> Result<(), BoxError> {
