@@ -86,6 +86,11 @@ impl Layout {
 impl<K: Serialize, V: DeserializeOwned + Send> Table<K> for SqlTable<V> {
     type Value = V;
 
+    /// A query for no keys checks the columns and the right to read them.
+    fn open(&mut self) -> Result<()> {
+        self.multi_get(&[] as &[K]).map(drop)
+    }
+
     fn multi_get(&mut self, keys: &[K]) -> Result<Vec<Option<V>>> {
         let layout = match &mut self.layout {
             Some(layout) => &*layout,

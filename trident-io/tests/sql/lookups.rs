@@ -36,7 +36,7 @@ fn several_columns_make_a_key_a_tuple_or_a_struct() {
 fn what_cannot_be_answered_is_an_error() {
     let fixture = Fixture::new(POINTS);
     let table = |key: &[&str], column| fixture.db.table::<String>("points", key.iter().copied(), [column]);
-    assert_fails(table(&["id"], "lable").multi_get(&[1]), &[r#"did you mean "label"?"#]);
+    assert_fails(Table::<u8>::open(&mut table(&["id"], "lable")), &[r#"did you mean "label"?"#]);
     assert_fails(table(&["id"], "label").multi_get(&[2]), &[r#""label""#, "NULL needs an `Option`"]);
     assert_fails(table(&["id"], "x").multi_get(&[2]), &["the integer 20", "String"]);
     assert_fails(table(&["id"], "label").multi_get(&["1"]), &[r#"cannot hold the text "1""#]);

@@ -78,7 +78,10 @@ impl TimeType {
             Self::Civil => write!(rest, "{}", Offset::UTC.to_datetime(at?)),
             Self::Date if clock.time() == civil::Time::midnight() => write!(rest, "{}", clock.date()),
             Self::Date => {
-                return Err(E::custom(format!("{} has a time of day, which a date cannot hold", shown(text))));
+                return Err(E::custom(format!(
+                    "{} has a time of day, which a date cannot hold",
+                    shown(text)
+                )));
             }
         };
         let len = written.map(|()| 64 - rest.len()).map_err(E::custom)?;

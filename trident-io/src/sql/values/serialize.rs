@@ -256,7 +256,7 @@ impl ser::SerializeStruct for Clock<'_> {
     fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Done {
         self.1 += match name {
             "secs_since_epoch" => SignedDuration::from_secs(integer(value)?),
-            "nanos_since_epoch" => SignedDuration::from_nanos(integer::<i64>(value)?.into()),
+            "nanos_since_epoch" => SignedDuration::from_nanos(integer(value)?),
             _ => return Err(Stop::Compound),
         };
         Ok(())
