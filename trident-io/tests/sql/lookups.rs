@@ -14,8 +14,10 @@ const POINTS: &str = "
 fn values_come_in_the_order_of_the_keys() {
     let fixture = Fixture::new(POINTS);
     let mut xs = fixture.db.table::<u8>("points", ["id"], ["x"]);
-    let keys = [Some(2), Some(9), None, Some(u64::MAX), Some(1)];
-    assert_eq!(xs.multi_get(&keys).unwrap(), [Some(20), None, None, None, Some(10)]);
+    let keys = [Some(2), Some(9), None, Some(u64::MAX), Some(1), Some(2)];
+    assert_eq!(xs.multi_get(&keys).unwrap(), [Some(20), None, None, None, Some(10), Some(20)]);
+    let found = fixture.db.table("points", ["label"], ["id"]).multi_get(&["three", "", "one"]);
+    assert_eq!(found.unwrap(), [Some(3), None, Some(1)]);
     assert_eq!(xs.multi_get(&keys[..0]).unwrap(), []);
     fixture.sql("UPDATE points SET x = 21 WHERE id = 2");
     assert_eq!(xs.clone().multi_get(&[2]).unwrap(), xs.multi_get(&[2]).unwrap());

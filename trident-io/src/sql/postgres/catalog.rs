@@ -1,6 +1,6 @@
 //! What the server knows of a table.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tokio_postgres::types::Type;
 
@@ -24,9 +24,13 @@ const ALL_TABLES: &str = "
 
 const COLUMNS: &str = "
     SELECT attname::text, format_type(atttypid, atttypmod), attnotnull,
-           atthasdef OR attidentity <> '' OR typdefault IS NOT NULL, attgenerated <> '' OR attidentity = 'a'
-    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+           atthasdef OR attidentity <> '' OR typdefault IS NOT NULL, attgenerated <> '' OR attidentity = 'a',
+           collisdeterministic IS NOT FALSE
+    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_collation c ON c.oid = attcollation
     WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
+
+const BYTEWISE: [Type; 8] =
+    [Type::BOOL, Type::INT2, Type::INT4, Type::INT8, Type::TEXT, Type::VARCHAR, Type::BYTEA, Type::DATE];
 
 #[derive(Debug, Default)]
 pub(super) struct Relation {
@@ -36,6 +40,8 @@ pub(super) struct Relation {
     pub takes_copy: bool,
     /// Each column's type, with no domain and no length: a cast to those would cut text short.
     pub types: HashMap<String, Type>,
+    /// The columns whose values are equal only if their bytes are. Only the server knows that 1.0 is 1.00.
+    pub bytewise: HashSet<String>,
 }
 
 impl Relation {
@@ -68,10 +74,15 @@ pub(super) fn describe(session: &mut Session, wanted: &str) -> Result<(Relation,
     let all = session.prepare(&format!("SELECT * FROM {quoted}"))?;
     let types: HashMap<_, _> =
         all.columns().iter().map(|c| (c.name().to_owned(), c.type_().clone())).collect();
+    let mut bytewise = HashSet::new();
     let columns = session.query(COLUMNS, &[&oid])?.into_iter().filter_map(|row| {
         let (name, is_not_null, has_default): (String, bool, bool) = (row.get(0), row.get(2), row.get(3));
+        let of = types.get(&name)?;
+        if BYTEWISE.contains(of) && row.get(5) {
+            bytewise.insert(name.clone());
+        }
         Some(Column {
-            kind: wire::kind_of(types.get(&name)?),
+            kind: wire::kind_of(of),
             name,
             declared: row.get(1),
             takes_null: !is_not_null,
@@ -80,7 +91,12 @@ pub(super) fn describe(session: &mut Session, wanted: &str) -> Result<(Relation,
         })
     });
     let columns = columns.collect();
-    let relation =
-        Relation { quoted: quoted.clone(), claims: claims.clone(), takes_copy: table.get(3), types };
+    let relation = Relation {
+        quoted: quoted.clone(),
+        claims: claims.clone(),
+        takes_copy: table.get(3),
+        types,
+        bytewise,
+    };
     Ok((relation, Description { name, quoted, claims, columns, refuses_nul: true }))
 }

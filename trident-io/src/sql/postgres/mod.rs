@@ -2,6 +2,7 @@
 
 mod address;
 mod catalog;
+mod lookup;
 mod session;
 mod store;
 mod table;

@@ -5,12 +5,12 @@ use tokio_postgres::types::ToSql;
 use super::Postgres;
 use super::catalog::{self, Relation};
 use super::session::Session;
-use super::wire::{self, Array};
-use super::writes::{Writes, parameters};
+use super::writes::Writes;
+use super::{lookup, wire};
 use crate::sql::Result;
-use crate::sql::backend::{Backend, Description, OnRow, list, quote};
-use crate::sql::columns::{Column, Kind};
-use crate::sql::values::{Unpacker, Value};
+use crate::sql::backend::{Backend, Description, OnRow};
+use crate::sql::columns::Column;
+use crate::sql::values::Value;
 
 /// Orders the making of Trident's own tables, which fails if two do it at once.
 pub(super) const LOCK_TABLES: &str = "SELECT pg_advisory_xact_lock(x'74726964'::int, 0)";
@@ -84,26 +84,7 @@ impl Backend for PostgresTable {
     }
 
     fn find(&mut self, key: &[Column], wanted: &[Column], keys: &[u8], found: OnRow<'_>) -> Result<()> {
-        let mut arrays: Vec<_> = key.iter().map(|_| Array::default()).collect();
-        let (mut keys, mut text) = (Unpacker(keys), String::new());
-        while !keys.is_empty() {
-            for (column, array) in key.iter().zip(&mut arrays) {
-                wire::encode(column, keys.value()?, &mut text, &mut array.elements)?;
-                array.length += 1;
-            }
-        }
-        let wanted = list(wanted.iter().map(|column| match column.kind {
-            Kind::Array => format!("to_json(stored.{})", quote(&column.name)),
-            Kind::Parsed => format!("stored.{}::text", quote(&column.name)),
-            _ => format!("stored.{}", quote(&column.name)),
-        }));
-        let stored = list(key.iter().map(|column| format!("stored.{}", quote(&column.name))));
-        let given = list(key.iter().enumerate().map(|(place, column)| self.relation.given(place, column)));
-        let (from, table) = (Relation::unnest(key), &self.relation.quoted);
-        let select = format!(
-            "SELECT given.place - 1, {wanted} FROM {from} JOIN {table} stored ON ({stored}) = ({given})"
-        );
-        wire::each_row(&self.session.query(&select, &parameters(&arrays))?, found)
+        lookup::find(&mut self.session, &self.relation, key, wanted, keys, found)
     }
 
     fn query(&mut self, sql: &str, parameters: &[Value<'_>], on_row: OnRow<'_>) -> Result<()> {

@@ -102,6 +102,17 @@ pub(super) struct Array {
     pub elements: Vec<u8>,
 }
 
+impl Array {
+    /// The bytes of each element; `None` for NULL.
+    pub fn cells(&self) -> impl Iterator<Item = Option<&[u8]>> {
+        let mut rest = &self.elements[..];
+        std::iter::from_fn(move || {
+            let length = i32::from_be_bytes(rest.split_off(..4)?.try_into().ok()?);
+            Some(usize::try_from(length).ok().and_then(|length| rest.split_off(..length)))
+        })
+    }
+}
+
 impl ToSql for Array {
     fn to_sql(&self, of: &Type, out: &mut BytesMut) -> Result<IsNull> {
         let types::Kind::Array(element) = of.kind() else { return Err("the parameter is no array".into()) };
@@ -119,7 +130,7 @@ impl ToSql for Array {
 }
 
 /// A cell of an answer.
-struct Cell<'a>(Option<&'a [u8]>);
+pub(super) struct Cell<'a>(pub Option<&'a [u8]>);
 
 impl<'a> FromSql<'a> for Cell<'a> {
     fn from_sql(_: &Type, bytes: &'a [u8]) -> Result<Self> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytes::Bytes;
 use futures_util::SinkExt;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::types::ToSql;
 
 use super::catalog::Relation;
 use super::session::Session;
@@ -69,18 +69,8 @@ impl Writes {
         let target = format!("{} ({})", table.quoted, names(columns));
         let values = list(columns.iter().enumerate().map(|(place, column)| table.given(place, column)));
         let (from, conflict) = (Relation::unnest(columns), on_conflict(columns, key));
-        // Keys with equal bytes are dropped before they are sent. Only the server knows that 1.0 is 1.00.
-        let exact = [
-            Type::BOOL,
-            Type::INT2,
-            Type::INT4,
-            Type::INT8,
-            Type::TEXT,
-            Type::VARCHAR,
-            Type::BYTEA,
-            Type::DATE,
-        ];
-        let rows = if key.iter().all(|&place| exact.contains(&table.types[&columns[place].name])) {
+        // Keys with equal bytes are dropped before they are sent. Other equal ones are left to the server.
+        let rows = if key.iter().all(|&place| table.bytewise.contains(&columns[place].name)) {
             format!("{values} FROM {from}")
         } else {
             let key = list(key.iter().map(|&place| format!("given.c{place}::{}", columns[place].declared)));

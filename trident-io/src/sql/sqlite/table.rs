@@ -138,6 +138,8 @@ impl Backend for SqliteTable {
                     format!("{file} has no table {wanted:?}{}", choices("tables", wanted, &known)).into()
                 );
             };
+            // The default of 2 MiB has an index of any size read again for each batch.
+            connection.execute_batch("PRAGMA cache_size = -32768")?;
             let (columns, quoted) = (columns_of(connection, &name)?, quote(&name));
             Ok(Description { name, quoted, claims: CLAIMS.to_owned(), columns, refuses_nul: false })
         })
