@@ -193,3 +193,15 @@ fn a_rerun_goes_on_under_the_header_that_it_has_passed() -> Result<()> {
     }
     Ok(assert_eq!(folder.read("out.csv"), "name,n\n\"a\nb\",1\nc,2\n"))
 }
+
+#[test]
+fn text_is_read_into_the_same_buffer_row_after_row() -> Result<()> {
+    let (folder, mut addresses) = (Folder::new(), Vec::new());
+    trident! {
+        spout table(name: String, n: u8) = Csv::open(folder.write("t.csv", "name,n\nabc,1\nd,2\n\"e\"\"\",3\n"))?;
+        table.map(address = |name| name.as_ptr().addr()).sink(&mut addresses);
+    }
+    .run()?;
+    // A new string would be made while the old one is alive, and so lie elsewhere.
+    Ok(assert_eq!(addresses, [addresses[0]; 3]))
+}

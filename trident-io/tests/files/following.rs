@@ -61,7 +61,9 @@ fn a_restart_reads_every_version_that_it_has_missed() -> Result<()> {
     folder.write("app.log.3.gz", gzip("a\nb\n"));
     folder.write("app.log.2.gz", gzip("c\n"));
     folder.write("app.log.1", "d");
-    folder.write("app.log.bak", "no version\n");
+    for other in ["app.log.bak", "app.log.output", "app2.log.1"] {
+        folder.write(other, if other.ends_with("output") { "a\n" } else { "no version\n" });
+    }
     folder.write("new", "e\nhalf");
     folder.rename("new", "app.log");
     assert_eq!(folder.catch_up()?, "a b c d e ");

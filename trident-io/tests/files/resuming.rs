@@ -119,3 +119,17 @@ fn a_write_that_was_torn_anywhere_is_completed() {
         assert_eq!((result.is_ok(), &*folder.read("out")), (is_ours, if is_ours { whole } else { left }));
     }
 }
+
+/// The checksums are those of Python's `zlib.crc32`.
+#[test]
+fn positions_are_stored_as_the_manual_says() -> Result<()> {
+    let folder = Folder::new();
+    folder.copy(open(&folder.write("in", numbered(0..30_000)))).run()?;
+    let stored = String::from_utf8_lossy(&std::fs::read(folder.path("state.db")).unwrap()).into_owned();
+    for position in
+        ["offset=318890 lines=30000 head=df805924 tail=237b267e", "offset=318890 head=df805924 tail=237b267e"]
+    {
+        assert!(stored.contains(position), "{position}");
+    }
+    Ok(())
+}

@@ -24,7 +24,7 @@ pub struct Cell<'w, 'a> {
     pub workspace: &'w mut Workspace<'a>,
     pub field: usize,
     pub start: usize,
-    pub end: usize,
+    pub len: usize,
     /// If not, nothing reads the value, and any will do.
     pub is_read: bool,
 }
@@ -33,7 +33,7 @@ impl Cell<'_, '_> {
     /// Without its padding and quotes.
     #[inline(always)]
     fn text(&mut self) -> Result<&str, Problem> {
-        let raw = &self.workspace.text[self.start..self.end];
+        let raw = &self.workspace.text[self.start..self.start + self.len];
         match (raw.as_bytes().first(), raw.as_bytes().last()) {
             (Some(&first), Some(&last)) if first <= b'"' || last <= b' ' => self.workspace.cleaned(raw),
             _ => Ok(raw),
@@ -52,8 +52,8 @@ impl Cell<'_, '_> {
 
     #[inline(always)]
     fn integer<T: TryFrom<i64> + std::str::FromStr>(self) -> Result<T, Problem> {
-        let window = &self.workspace.text.as_bytes()[self.start..];
-        let plain = if self.is_read { number::plain_integer(window, self.end - self.start) } else { Some(1) };
+        let window = self.workspace.text.as_bytes().get(self.start..).unwrap_or_default();
+        let plain = if self.is_read { number::short_integer(window, self.len) } else { Some(1) };
         match plain.map(T::try_from) {
             Some(Ok(value)) => Ok(value),
             _ => self.unusual_integer(),
@@ -85,8 +85,19 @@ impl Cell<'_, '_> {
 
     #[inline(always)]
     fn is_null(&mut self) -> Result<bool, Problem> {
+        match self.workspace.text.as_bytes()[self.start..self.start + self.len] {
+            [] => Ok(true),
+            [first, ..] if first > b'"' && first != b'N' && self.workspace.table.options.nulls.is_empty() => {
+                Ok(false)
+            }
+            _ => self.is_spelled_null(),
+        }
+    }
+
+    #[inline(never)]
+    fn is_spelled_null(&mut self) -> Result<bool, Problem> {
         let (table, field) = (self.workspace.table, self.field);
-        let raw = &self.workspace.text[self.start..self.end];
+        let raw = &self.workspace.text[self.start..self.start + self.len];
         let text = self.text()?;
         // A lone apostrophe in quotes is empty text.
         if text.is_empty() && !raw.contains('\'') || table.options.nulls.iter().any(|null| null == text) {

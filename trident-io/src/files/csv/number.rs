@@ -4,34 +4,16 @@ use std::str::FromStr;
 
 use crate::files::values::{Problem, shown};
 
-/// The value of 1 to 18 plain digits.
+/// The value of a cell that is one to eight digits, if `window`, the text from its start on, has eight bytes. It has
+/// no branch on the number of digits, which the processor would often guess wrong.
 #[inline(always)]
-fn digits(bytes: &[u8]) -> Option<i64> {
-    if !matches!(bytes.len(), 1..=18) {
-        return None;
-    }
-    bytes.iter().try_fold(0, |value, byte| {
-        let digit = byte.wrapping_sub(b'0');
-        (digit < 10).then(|| value * 10 + i64::from(digit))
-    })
-}
-
-/// The value of a cell that has only digits, or a minus and digits. `window` is the text from its start on.
-#[inline(always)]
-pub fn plain_integer(window: &[u8], len: usize) -> Option<i64> {
-    // Eight digits at a time, with no branch on their number: the processor would often guess that wrong.
-    if let (Some(&word), 1..=8) = (window.first_chunk(), len) {
-        let word = (u64::from_le_bytes(word) ^ 0x3030_3030_3030_3030) << (8 * (8 - len));
-        if (word | word.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 == 0 {
-            let pairs = (word.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-            let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-            return Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64);
-        }
-    }
-    match &window[..len] {
-        [b'-', rest @ ..] => digits(rest).map(|value| -value),
-        all => digits(all),
-    }
+pub fn short_integer(window: &[u8], len: usize) -> Option<i64> {
+    let word = u64::from_le_bytes(*window.first_chunk().filter(|_| matches!(len, 1..=8))?);
+    let digits = (word ^ 0x3030_3030_3030_3030) << (8 * (8 - len));
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    let are_below_ten = (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 == 0;
+    are_below_ten.then_some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64)
 }
 
 /// Whether a mark may as well set thousands apart as start a fraction.

@@ -236,8 +236,9 @@ impl<'a> Cells<'_, 'a> {
     fn next_cell(&mut self) -> Option<Cell<'_, 'a>> {
         let (field, slot) = (self.next, self.slots.get(self.next)?);
         self.next += 1;
-        let (start, end) = (self.starts[slot.column], self.starts[slot.column + 1] - 1);
-        Some(Cell { workspace: self.workspace, field, start, end, is_read: slot.is_read || self.reads_all })
+        let start = self.starts[slot.column];
+        let len = self.starts[slot.column + 1] - 1 - start;
+        Some(Cell { workspace: self.workspace, field, start, len, is_read: slot.is_read || self.reads_all })
     }
 }
 

@@ -2,11 +2,15 @@
 
 use std::borrow::Cow;
 
-use crate::files::read::{Framing, Marks};
+use wide::u8x16;
+
+use crate::files::read::{Framing, Marks, places_of};
 
 pub struct Splitter<'a> {
     bytes: &'a [u8],
-    marks: Marks<'a, 3>,
+    delimiters: [u8x16; 1],
+    /// The line end and the quote.
+    stops: [u8x16; 2],
     delimiter: u8,
     newline: u8,
     /// Where the next record starts.
@@ -25,40 +29,82 @@ pub struct Record {
 impl<'a> Splitter<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8], delimiter: u8, newline: u8) -> Self {
-        Self { bytes, marks: Marks::new(bytes, [delimiter, newline, b'"']), delimiter, newline, next: 0 }
+        let (delimiters, stops) = ([u8x16::splat(delimiter)], [newline, b'"'].map(u8x16::splat));
+        Self { bytes, delimiters, stops, delimiter, newline, next: 0 }
     }
 
     /// The next record. Cell `n` is `starts[n]..starts[n + 1] - 1`, as far as `starts` has room.
     #[inline(always)]
     pub fn record(&mut self, starts: &mut [usize]) -> Option<Record> {
         let (bytes, start) = (self.bytes, self.next);
-        if start >= bytes.len() {
-            return None;
-        }
-        let (mut cells, mut closed_at, mut has_open_quote) = (1, None, false);
-        let end = loop {
-            let Some(place) = self.marks.next() else { break bytes.len() };
-            if bytes[place] == self.delimiter {
-                starts.get_mut(cells).into_iter().for_each(|start| *start = place + 1);
-                cells += 1;
-            } else if bytes[place] == self.newline {
-                break place;
-            } else if self.framing().opens_quotes(&bytes[start..place], closed_at) {
-                closed_at = self.marks.find(|&place| bytes[place] == b'"').map(|place| place - start);
-                has_open_quote = closed_at.is_none();
-            }
+        let (end, cells, has_open_quote) = match self.unquoted_record(starts) {
+            Some((end, cells)) => (end, cells, false),
+            None if start >= bytes.len() => return None,
+            None => any_record(bytes, start, self.delimiter, self.newline, starts),
         };
         self.next = end + 1;
         let end = end - usize::from(end > start && bytes[end - 1] == b'\r');
         starts[0] = start;
-        starts.get_mut(cells).into_iter().for_each(|start| *start = end + 1);
+        note(starts, cells, end);
         Some(Record { start, end, cells, has_open_quote })
     }
 
+    /// Its end and its number of cells, if it has no quote and is not near the end of the text. The search starts
+    /// afresh at each record, so that its branches repeat from one to the next.
     #[inline(always)]
-    pub fn framing(&self) -> Framing {
-        Framing { newline: self.newline, delimiter: Some(self.delimiter) }
+    fn unquoted_record(&self, starts: &mut [usize]) -> Option<(usize, usize)> {
+        let (mut base, mut cells) = (self.next, 1);
+        loop {
+            let chunk = self.bytes.get(base..)?.first_chunk()?;
+            let stops = places_of(chunk, self.stops);
+            let mut delimiters = places_of(chunk, self.delimiters) & stops.wrapping_sub(1) & !stops;
+            while delimiters != 0 {
+                note(starts, cells, base + delimiters.trailing_zeros() as usize);
+                delimiters &= delimiters - 1;
+                cells += 1;
+            }
+            if stops != 0 {
+                let end = stops.trailing_zeros() as usize;
+                return (chunk[end] != b'"').then_some((base + end, cells));
+            }
+            base += 64;
+        }
     }
+}
+
+/// Notes that the cell with this index follows the byte at `place`.
+#[inline(always)]
+fn note(starts: &mut [usize], cell: usize, place: usize) {
+    if let Some(start) = starts.get_mut(cell) {
+        *start = place + 1;
+    }
+}
+
+/// The end of the record at `start`, its number of cells, and whether a quote is left open.
+#[inline(never)]
+fn any_record(
+    bytes: &[u8],
+    start: usize,
+    delimiter: u8,
+    newline: u8,
+    starts: &mut [usize],
+) -> (usize, usize, bool) {
+    let (bytes, framing) = (&bytes[start..], Framing { newline, delimiter: Some(delimiter) });
+    let (mut marks, mut cells, mut closed_at) = (Marks::new(bytes, [delimiter, newline, b'"']), 1, None);
+    while let Some(place) = marks.next() {
+        if bytes[place] == delimiter {
+            note(starts, cells, start + place);
+            cells += 1;
+        } else if bytes[place] == newline {
+            return (start + place, cells, false);
+        } else if framing.opens_quotes(&bytes[..place], closed_at) {
+            closed_at = marks.find(|&place| bytes[place] == b'"');
+            if closed_at.is_none() {
+                return (start + bytes.len(), cells, true);
+            }
+        }
+    }
+    (start + bytes.len(), cells, false)
 }
 
 /// What is between the quotes of a cell that starts with one, with doubled quotes made single. `None` if more

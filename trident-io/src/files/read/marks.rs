@@ -23,25 +23,26 @@ impl<'a, const N: usize> Marks<'a, N> {
 
     /// Goes on from `place`.
     #[inline(always)]
-    pub fn go_to(&mut self, place: usize) {
+    fn go_to(&mut self, place: usize) {
         let rest = self.bytes.get(place..).unwrap_or_default();
         self.base = place;
         self.found = match rest.first_chunk() {
-            Some(chunk) => self.search(chunk),
-            None => self.search(&padded(rest)),
+            Some(chunk) => places_of(chunk, self.wanted),
+            None => places_of(&padded(rest), self.wanted),
         };
     }
+}
 
-    #[inline(always)]
-    fn search(&self, chunk: &[u8; 64]) -> u64 {
-        let mut found = 0;
-        for (index, &part) in chunk.as_chunks().0.iter().enumerate() {
-            let part = u8x16::from_array(part);
-            let hits = self.wanted.iter().fold(u8x16::ZERO, |hits, &byte| hits | part.simd_eq(byte));
-            found |= u64::from(hits.to_bitmask()) << (16 * index);
-        }
-        found
+/// A bit for each of the bytes that is one of `wanted`.
+#[inline(always)]
+pub fn places_of<const N: usize>(chunk: &[u8; 64], wanted: [u8x16; N]) -> u64 {
+    let mut found = 0;
+    for (index, &part) in chunk.as_chunks().0.iter().enumerate() {
+        let part = u8x16::from_array(part);
+        let hits = wanted.iter().fold(u8x16::ZERO, |hits, &byte| hits | part.simd_eq(byte));
+        found |= u64::from(hits.to_bitmask()) << (16 * index);
     }
+    found
 }
 
 #[cold]

@@ -18,6 +18,8 @@ use trident_runtime::source::{BadRecord, Schema};
 pub(super) use self::block::Piece;
 pub(super) use self::framing::Framing;
 pub(super) use self::marks::Marks;
+#[cfg(feature = "csv")]
+pub(super) use self::marks::places_of;
 pub(super) use self::origin::{Origins, file_spout};
 pub(super) use self::source::FileSource;
 

@@ -75,36 +75,47 @@ pub fn replacement(path: &Path, current: &Opened) -> io::Result<Option<Opened>> 
 }
 
 /// A followed file's old versions: the files beside it whose names start like its own, oldest first.
-pub struct Rotated(Vec<Opened>);
+pub struct Rotated {
+    files: Vec<Opened>,
+    /// The letters of the followed file's path.
+    letters: String,
+}
 
 impl Rotated {
     pub fn beside(path: &Path, newest: &Opened) -> io::Result<Self> {
-        let (stem, mut files) = (path.file_stem().unwrap_or_default().as_encoded_bytes(), Vec::new());
+        let (stem, mut files) = (path.file_stem().unwrap_or_default().to_string_lossy(), Vec::new());
         for entry in path.parent().unwrap_or(path).read_dir()? {
-            let entry = entry?;
-            if entry.file_name().as_encoded_bytes().starts_with(stem) && entry.path().is_file() {
+            let other = entry?.path();
+            let rest = other
+                .file_name()
+                .and_then(|name| Some(name.to_string_lossy().strip_prefix(&*stem)?.to_owned()));
+            if rest.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+                && other != path
+                && other.is_file()
+            {
                 // One that has gone since the listing, or is not ours to read, is no version of this file.
-                files.extend(Opened::at(&entry.path()).ok().filter(|_| entry.path() != path));
+                files.extend(Opened::at(&other));
             }
         }
         files.retain(|file| file.id().is_none() || file.id() != newest.id());
         // Of `log.2` and `log.1` the first is the older; of names with dates, the one that sorts first.
         let generation = |name: &str| name.trim_end_matches(".gz").rsplit('.').next()?.parse::<u8>().ok();
         files.sort_by_key(|it| (it.metadata.modified().ok(), Reverse(generation(&it.name)), it.name.clone()));
-        Ok(Self(files))
+        Ok(Self { files, letters: letters(&path.to_string_lossy()) })
     }
 
     /// The version that `position` was taken of. One that has the inode wins, then the newest.
     pub fn find(&self, position: &Position, access: Access, needs_inode: bool) -> Option<Opened> {
         let has_inode = |file: &&Opened| file.id().is_some_and(|id| Some(id.inode) == position.inode);
-        // If nothing has been read, every file fits.
-        let others = self.0.iter().rev().filter(|_| !needs_inode && position.offset > 0);
-        self.0.iter().filter(has_inode).chain(others).find(|file| fits(file, position, access)).cloned()
+        // If nothing has been read, every file fits. And what is made of a log may start like it, too.
+        let others = self.files.iter().rev().filter(|_| !needs_inode && position.offset > 0);
+        let others = others.filter(|file| letters(&file.name) == self.letters);
+        self.files.iter().filter(has_inode).chain(others).find(|file| fits(file, position, access)).cloned()
     }
 
     /// What is to be read after `current`: the later versions that are named like it, then `newest`.
     pub fn after(self, current: &Opened, newest: Opened) -> VecDeque<Opened> {
-        let mut files = self.0.into_iter();
+        let mut files = self.files.into_iter();
         let found = files
             .find(|it| if it.id().is_some() { it.id() == current.id() } else { it.name == current.name });
         let mut later: Vec<_> = found.iter().cloned().collect();
@@ -127,4 +138,10 @@ pub fn fits(file: &Opened, position: &Position, access: Access) -> bool {
 /// A name without what differs from one version to the next.
 fn pattern(name: &str) -> String {
     name.trim_end_matches(".gz").replace(|letter: char| letter.is_ascii_digit(), "")
+}
+
+/// The letters of a path, without those that rotation adds.
+fn letters(path: &str) -> String {
+    let path = path.trim_end_matches(".gz").trim_end_matches(".old").trim_end_matches(".bak");
+    path.chars().filter(|letter| letter.is_alphabetic() && !matches!(letter, 'T' | 'Z')).collect()
 }

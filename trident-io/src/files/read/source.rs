@@ -62,6 +62,13 @@ impl<F: Format> FileSource<F> {
         self.origin.file.as_ref().filter(|file| file.metadata.is_file())
     }
 
+    fn place(&self) -> Position {
+        let (mut position, followed) =
+            (self.reader.position(), self.regular_file().filter(|_| self.access.is_followed));
+        position.inode = followed.and_then(Opened::id).map(|id| id.inode);
+        position
+    }
+
     /// The place in the bytes of the file being read.
     fn cursor(&self) -> u64 {
         self.regular_file().and_then(|it| (&*it.file).stream_position().ok()).unwrap_or(0)
@@ -167,7 +174,10 @@ impl<F: Format> FileSource<F> {
         if (reading.reads_available() || self.last_records.elapsed() >= GRACE)
             && let Some(newest) = replacement(path, current)?
         {
-            self.successors = Rotated::beside(path, &newest)?.after(current, newest);
+            let rotated = Rotated::beside(path, &newest)?;
+            // It may have been compressed by now.
+            let version = rotated.find(&self.place(), self.access, false);
+            self.successors = rotated.after(version.as_ref().unwrap_or(current), newest);
         }
         Ok(!self.successors.is_empty())
     }
@@ -186,7 +196,14 @@ impl<F: Format> Source for FileSource<F> {
         let (is_pipe, endless) = (self.regular_file().is_none(), self.access.is_followed);
         // A pipe's writer may need a moment for its next bytes.
         let backlog_pause = if is_pipe { Duration::from_secs(1) } else { Duration::ZERO };
-        Manner { live: is_pipe || endless, drains: is_pipe, endless, backlog_pause, ..Manner::default() }
+        Manner {
+            live: is_pipe || endless,
+            drains: is_pipe,
+            endless,
+            backlog_pause,
+            distributed: !is_pipe,
+            ..Manner::default()
+        }
     }
 
     fn name(&self) -> Option<String> {
@@ -226,9 +243,7 @@ impl<F: Format> Source for FileSource<F> {
     }
 
     fn position(&self) -> Option<String> {
-        let mut position = self.reader.position();
-        position.inode = self.regular_file()?.id().filter(|_| self.access.is_followed).map(|id| id.inode);
-        Some(position.to_string())
+        Some(self.place().to_string())
     }
 
     fn read(&mut self, block: &mut Self::Block, reading: &Reading<'_, Row<F>>) -> Result<Read, BoxError> {
