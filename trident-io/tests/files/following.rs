@@ -109,3 +109,19 @@ fn a_restart_is_refused_if_the_old_file_is_gone() -> Result<()> {
     folder.write("app.log", "b\n");
     Ok(assert_fails(folder.catch_up(), "may have unread lines"))
 }
+
+#[test]
+fn a_compressed_file_is_followed_wherever_its_writer_pauses() -> Result<()> {
+    let (folder, (sender, lines)) = (Folder::new(), unbounded());
+    let member = gzip("line\n");
+    let handle = copy(None, Lines::follow(folder.write("log.gz", &member))?, sender).spawn()?;
+    for pause in 0..member.len() - 1 {
+        // The line that is awaited comes from the write that ends in the pause.
+        folder.append("log.gz", [&gzip("next\n"), &member[..pause]].concat());
+        expect(&lines, &["line", "next"]);
+        folder.append("log.gz", &member[pause..]);
+    }
+    expect(&lines, &["line"]);
+    handle.stop();
+    handle.wait().map(drop)
+}

@@ -74,3 +74,8 @@ fn a_struct_takes_times_at_any_depth_and_is_written_back() -> Result<()> {
     );
     Ok(assert_eq!(folder.read("bare"), "[{\"at\":5},{\"at\":60000},{\"at\":null}]\n[]\n"))
 }
+
+#[test]
+fn a_key_that_a_long_file_lacks_refuses_the_start() {
+    assert_fails(read(&"{\"id\":1}\n".repeat(20_000)), "line 1: there is no key");
+}

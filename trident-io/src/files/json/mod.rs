@@ -63,7 +63,8 @@ impl<Row: DeserializeOwned> IntoSpout<Row> for JsonLines {
     type Source = FileSource<JsonFormat<Row>>;
 
     fn into_sources(self) -> Vec<Self::Source> {
-        self.origins.into_sources(&JsonFormat(self.options.dates, PhantomData))
+        let checks_keys = self.origins.are_at_rest();
+        self.origins.into_sources(&JsonFormat { dates: self.options.dates, checks_keys, row: PhantomData })
     }
 }
 

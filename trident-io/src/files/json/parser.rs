@@ -15,14 +15,19 @@ use super::timed::Timed;
 use crate::files::read::{Format, Framing, Heading, Parser, Piece};
 use crate::files::values::{Dates, is_same_name, not_found, refill, shown};
 
-/// A key that so many first lines lack, or all lines of a shorter file, refuses the start.
+/// Fewer lines say too little about the keys of a file, unless they are all that it has.
 const SAMPLE_LINES: usize = 20;
 
-pub struct JsonFormat<Row>(pub(super) Dates, pub(super) PhantomData<fn() -> Row>);
+pub struct JsonFormat<Row> {
+    pub(super) dates: Dates,
+    /// Whether a key that the first block lacks refuses the start. A log may well begin with other kinds of line.
+    pub(super) checks_keys: bool,
+    pub(super) row: PhantomData<fn() -> Row>,
+}
 
 impl<Row> Clone for JsonFormat<Row> {
     fn clone(&self) -> Self {
-        Self(self.0.clone(), PhantomData)
+        Self { dates: self.dates.clone(), ..*self }
     }
 }
 
@@ -36,15 +41,17 @@ impl<Row: DeserializeOwned> Format for JsonFormat<Row> {
         schema: &Schema,
     ) -> Result<Option<Heading<Self::Parser>>, String> {
         let keys = (!schema.is_struct).then_some(schema.names);
-        let parser = JsonParser { keys, dates: self.0.clone(), row: PhantomData };
+        let parser = JsonParser { keys, dates: self.dates.clone(), row: PhantomData };
         let lines =
             (1..).zip(text.split(|&byte| byte == b'\n')).filter(|(_, line)| !line.trim_ascii().is_empty());
-        let lines: Vec<_> = lines.take(SAMPLE_LINES).collect();
+        let is_whole = |(_, line): &(_, &[u8])| is_all || line.as_ptr_range().end != text.as_ptr_range().end;
+        let lines: Vec<_> = lines.filter(is_whole).collect();
         let lacking = |line| {
             let line = str::from_utf8(line).ok()?;
             parser.read(line, &mut None, &mut Vec::new()).err().filter(|failure| failure.is_missing_key)
         };
-        if (is_all || lines.len() == SAMPLE_LINES)
+        if self.checks_keys
+            && (is_all || lines.len() >= SAMPLE_LINES)
             && lines.iter().all(|(_, line)| lacking(line).is_some())
             && let Some((number, failure)) =
                 lines.first().and_then(|&(number, line)| Some((number, lacking(line)?)))

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 pub type Text = Box<dyn Read + Send>;
 
 const GZIP_START: &[u8] = b"\x1f\x8b";
-const BUFFER: usize = 64 << 10;
+pub const BUFFER: usize = 64 << 10;
 
 #[derive(Clone, Copy, Default)]
 pub struct Decoding {
@@ -51,10 +51,7 @@ impl Decoding {
             return Ok(Box::new(bytes));
         }
         #[cfg(feature = "gzip")]
-        return Ok(Box::new(Gunzip {
-            inner: flate2::bufread::MultiGzDecoder::new(bytes),
-            may_grow: self.may_grow,
-        }));
+        return Ok(super::gunzip::gunzip(bytes, self.may_grow));
         #[cfg(not(feature = "gzip"))]
         Err(io::Error::other("it is compressed, which needs the feature `gzip` of `trident-dsl`"))
     }
@@ -98,24 +95,6 @@ impl Read for Deferred {
             self.inner = decoding.convert(decoding.unpack(bytes)?)?;
         }
         self.inner.read(buffer)
-    }
-}
-
-#[cfg(feature = "gzip")]
-struct Gunzip {
-    inner: flate2::bufread::MultiGzDecoder<BufReader<Text>>,
-    may_grow: bool,
-}
-
-#[cfg(feature = "gzip")]
-impl Read for Gunzip {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.inner.read(buffer) {
-            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Err(error),
-            Err(_) if self.may_grow => Ok(0),
-            Err(_) => Err(io::Error::other("its gzip data is cut short")),
-            read => read,
-        }
     }
 }
 

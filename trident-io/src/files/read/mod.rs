@@ -6,6 +6,8 @@
 mod block;
 mod decoding;
 mod framing;
+#[cfg(feature = "gzip")]
+mod gunzip;
 mod input;
 mod marks;
 mod origin;

@@ -57,6 +57,14 @@ impl Origins {
         Ok(self.decoding.encoding = Some(encoding).filter(|&encoding| encoding != encoding_rs::UTF_8))
     }
 
+    /// Whether they are regular files that are read to their ends.
+    #[cfg(feature = "json")]
+    pub fn are_at_rest(&self) -> bool {
+        self.all
+            .iter()
+            .all(|it| it.followed.is_none() && it.file.as_ref().is_some_and(|it| it.metadata.is_file()))
+    }
+
     pub fn into_sources<F: Format>(self, format: &F) -> Vec<FileSource<F>> {
         self.all.into_iter().map(|origin| FileSource::new(origin, self.decoding, format.clone())).collect()
     }
