@@ -19,6 +19,9 @@ use super::settings::{Secrets, Settings};
 /// The id of a topic on a broker that is too old to have ids.
 const NO_ID: &str = "AAAAAAAAAAAAAAAAAAAAAA";
 
+/// The setting that makes a client log the lines from which its listener learns the topic's id.
+pub const REPORT_IDS: (&str, &str) = ("debug", "metadata");
+
 pub type Consumer = BaseConsumer<Listener>;
 
 /// Nothing that is locked here is left half changed by a panic.

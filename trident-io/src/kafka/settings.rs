@@ -68,9 +68,10 @@ impl Settings {
         let user = user.map(|(name, value)| (name.as_str(), value.as_str()));
         let all = common.into_iter().chain(defaults.iter().copied()).chain(user).chain(fixed.iter().copied());
         let mut config: ClientConfig = all.map(|(name, value)| (name.into(), value.into())).collect();
-        // The listener learns the topic's id from these lines.
         let debug = self.get("debug");
-        config.set("debug", debug.map_or("metadata".to_owned(), |contexts| format!("metadata,{contexts}")));
+        if let Some((own, wanted)) = config.get("debug").zip(debug) {
+            config.set("debug", format!("{own},{wanted}"));
+        }
         config.set_log_level(RDKafkaLogLevel::Debug);
 
         let secrets = Secrets::of(self);

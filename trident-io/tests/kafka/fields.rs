@@ -17,11 +17,13 @@ fn raw_fields_are_the_parts_of_a_record() {
         topic.record(1).key(&b""[..]).payload(&b""[..]).timestamp(5),
         topic.record(1).timestamp(6),
     ]);
-    let (mut parts, mut times) = (Vec::new(), Vec::new());
+    let (mut parts, mut times, mut chronos) = (Vec::new(), Vec::new(), Vec::new());
     trident! {
         spout records(offset: u64, value: Option<Vec<u8>>, key: Option<String>, partition: i32, timestamp: Millis) =
             topic.raw().until_end();
         spout stamps(timestamp: SystemTime, kafka_timestamp: jiff::Timestamp) = topic.raw().until_end();
+        spout dates(timestamp: chrono::DateTime<chrono::Utc>) = topic.raw().until_end();
+        dates.sink(&mut chronos);
         records.sink(&mut parts);
         stamps.sink(&mut times);
     }
@@ -33,6 +35,7 @@ fn raw_fields_are_the_parts_of_a_record() {
         (2, None, None, 1, Millis(6)),
     ];
     assert_eq!(parts, expected);
+    assert_eq!(chronos[0].timestamp_millis(), MILLIS);
     let system_time = SystemTime::UNIX_EPOCH + Duration::from_millis(MILLIS as u64);
     assert_eq!(times[0], (system_time, "2023-11-14T22:13:20.123Z".parse().unwrap()));
 }
@@ -118,6 +121,14 @@ fn a_bad_record_stops_a_run_that_does_not_split_errors() {
     let topic = Topic::new("not-text", 1);
     topic.append(0, &[&b"fine"[..], b"tw\xf6"]);
     fails_with(crate::support::values(topic.raw(), None), &["partition 0, offset 1", "byte 3 is not UTF-8"]);
+    let wide = trident! {
+        spout records(value: Vec<u32>) = topic.raw();
+        records.debug();
+    };
+    fails_with(
+        wide.run_available(),
+        &["offset 0: field `value`: the only list that it can be is a `Vec<u8>`"],
+    );
 }
 
 #[test]

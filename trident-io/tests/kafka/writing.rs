@@ -97,6 +97,10 @@ fn a_full_queue_only_slows_the_sink() {
     feeder.feed(lines.clone()).unwrap();
     assert_eq!(topic.values(0), lines);
     drop(run);
+
+    let (run, feeder) = feed(topic.raw().set("queue.buffering.max.kbytes", "1"), None).unwrap();
+    assert!(feeder.feed(["x".repeat(2_000)]).is_err());
+    fails_with(run.wait(), &["larger than queue.buffering.max.kbytes"]);
 }
 
 #[test]

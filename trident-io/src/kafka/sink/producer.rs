@@ -51,13 +51,20 @@ impl Producer {
     /// Queues a record, and waits while the queue is full.
     #[inline]
     pub fn send(&self, Record { partition, timestamp, key, value }: Record<'_>) -> Result<(), Setback> {
+        let mut was_empty = false;
         loop {
             let record =
                 BaseRecord { partition, timestamp, key, payload: value, ..BaseRecord::to(&self.topic) };
             match self.client.send(record) {
                 Ok(()) => return Ok(()),
                 Err((KafkaError::MessageProduction(Code::QueueFull), _)) => {
-                    self.wait_until_at_most(self.client.in_flight_count() - 1)?;
+                    let queued = self.client.in_flight_count();
+                    if std::mem::replace(&mut was_empty, queued == 0) {
+                        return Err(Setback::Final(
+                            "a record is larger than queue.buffering.max.kbytes".into(),
+                        ));
+                    }
+                    self.wait_until_at_most(queued - 1)?;
                 }
                 // An earlier record's failure is the cause of this one's.
                 Err((error, _)) => return self.check().and(Err(error.into())),

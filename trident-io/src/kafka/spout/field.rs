@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde::Deserializer;
 use serde::de::value::{SeqDeserializer, StrDeserializer};
-use serde::de::{Error as _, Visitor};
+use serde::de::{Error as _, IntoDeserializer, Visitor};
 use serde_json::Error;
 
 /// The methods by which an `Option` or a newtype holds what is there.
@@ -63,7 +63,7 @@ impl<'de> Deserializer<'de> for Bytes<'de> {
 
     #[inline]
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        SeqDeserializer::new(self.0.iter().copied()).deserialize_any(visitor)
+        SeqDeserializer::new(self.0.iter().map(|&byte| Byte(byte))).deserialize_any(visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -84,6 +84,36 @@ impl<'de> Deserializer<'de> for Bytes<'de> {
         deserialize_struct(name: &'static str, fields: &'static [&'static str])
     }
     serde::forward_to_deserialize_any!(char str string unit unit_struct identifier ignored_any);
+}
+
+/// An element of [`Bytes`]. A list of any wider type would take the bytes of its text for numbers.
+struct Byte(u8);
+
+impl<'de> Deserializer<'de> for Byte {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
+        Err(Error::custom("the only list that it can be is a `Vec<u8>`"))
+    }
+
+    #[inline]
+    fn deserialize_u8<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_u8(self.0)
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option unit unit_struct
+        newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
+}
+
+impl IntoDeserializer<'_, Error> for Byte {
+    type Deserializer = Self;
+
+    #[inline]
+    fn into_deserializer(self) -> Self {
+        self
+    }
 }
 
 /// Milliseconds since 1970: an integer or `Millis`, a `SystemTime`, or a type that parses RFC 3339.

@@ -15,7 +15,7 @@ use rdkafka::error::RDKafkaErrorCode as Code;
 use trident_runtime::BoxError;
 
 use super::topic::Topic;
-use crate::kafka::client::{Consumer, Setback, hear, lock, patiently, spawn};
+use crate::kafka::client::{Consumer, REPORT_IDS, Setback, hear, lock, patiently, spawn};
 use crate::kafka::probe::Probe;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -59,6 +59,7 @@ impl Session {
             ("fetch.wait.max.ms", "100"),
         ];
         let fixed = [
+            REPORT_IDS,
             ("auto.offset.reset", "error"),
             ("enable.auto.commit", "false"),
             ("enable.auto.offset.store", "false"),

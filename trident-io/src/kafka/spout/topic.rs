@@ -11,7 +11,7 @@ use super::Range;
 use super::position::Position;
 use super::session::Session;
 use crate::kafka::Kafka;
-use crate::kafka::client::{lock, patiently};
+use crate::kafka::client::{REPORT_IDS, lock, patiently};
 use crate::kafka::layout::Format;
 use crate::kafka::probe::Probe;
 
@@ -38,7 +38,8 @@ pub struct Survey {
 
 impl Topic {
     pub fn find(kafka: Kafka) -> Self {
-        let found = Probe::new(&kafka.settings, &[]).and_then(|probe| Ok((probe.connect()?, probe)));
+        let found =
+            Probe::new(&kafka.settings, &[REPORT_IDS]).and_then(|probe| Ok((probe.connect()?, probe)));
         Self {
             kafka,
             sources: found.as_ref().map_or(1, |&(partitions, _)| partitions.max(1)),
