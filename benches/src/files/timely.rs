@@ -2,6 +2,7 @@ use std::iter;
 use std::path::Path;
 
 use foldhash::HashMap;
+use serde::de::IgnoredAny;
 use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::vec::{Filter, Map};
 
@@ -12,7 +13,7 @@ use crate::toolkit::{add_all, routing_hash};
 use crate::word_count::reading;
 
 /// A row of the file, without the first two columns.
-type Sale = ((), (), String, u32, u64);
+type Sale = (IgnoredAny, IgnoredAny, String, u32, u64);
 
 pub fn plain(path: &'static Path, workers: usize) -> impl Iterator<Item = Total> {
     let source = |share| (0..).zip(reading::blocks(path, share).map(parse));
