@@ -15,7 +15,7 @@ use crate::toolkit::random;
 const COUNTRIES: u8 = 50;
 const HEADER: &[u8] = b"id,customer,country,quantity,cents\n";
 
-#[derive(Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Order {
     pub id: u64,
     pub customer: u32,
@@ -25,7 +25,7 @@ pub struct Order {
 }
 
 /// The columns that the programs need.
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Deserialize)]
 pub struct Sale {
     pub country: String,
     pub quantity: u32,

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use super::orders::Sale;
+use super::orders::Order;
 use super::{Total, sum_block};
 use crate::engines::renoir::{batch_mode, merge_sums, parallel_source, pre_aggregate, run};
 use crate::word_count::reading;
@@ -8,10 +8,10 @@ use crate::word_count::reading;
 pub fn plain(path: &'static Path, workers: usize) -> Vec<Total> {
     run(workers, |context| {
         context
-            .stream_csv::<Sale>(path)
+            .stream_csv::<Order>(path)
             .batch_mode(batch_mode())
-            .filter(|sale| sale.quantity > 1)
-            .group_by_sum(|sale| sale.country.clone(), |sale| sale.cents)
+            .filter(|order| order.quantity > 1)
+            .group_by_sum(|order| order.country.clone(), |order| order.cents)
             .collect_vec()
     })
 }
