@@ -6,6 +6,7 @@
 mod build_cost;
 mod engines;
 mod harness;
+mod jvm;
 mod toolkit;
 
 mod checkpoint;
@@ -48,7 +49,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
 ];
 
 fn main() -> Result<()> {
-    let options = Options::parse();
+    let mut options = Options::parse();
     if options.build_cost {
         return build_cost::report(&options);
     }
@@ -73,10 +74,15 @@ fn main() -> Result<()> {
         );
     }
 
+    if options.uses_jvm() {
+        jvm::build()?;
+    }
+
     let mut results = Vec::new();
     for (name, measure) in workloads {
         if options.selects_workload(name) {
             eprintln!("{name}");
+            options.workload = name;
             results.push((name, measure(&options)?));
         }
     }

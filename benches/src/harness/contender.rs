@@ -3,11 +3,13 @@
 use std::fmt;
 use std::hash::Hash;
 use std::marker::PhantomData;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 
 use super::digest::Digest;
+use super::memory::Growth;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Engine {
@@ -17,9 +19,13 @@ pub enum Engine {
     Dfir,
     /// Safe Rust with no framework
     Hand,
+    Storm,
+    Flink,
 }
 
 impl Engine {
+    pub const ON_JVM: [Self; 2] = [Self::Storm, Self::Flink];
+
     pub fn is_peer(self) -> bool {
         matches!(self, Self::Timely | Self::Renoir | Self::Dfir)
     }
@@ -33,6 +39,8 @@ impl fmt::Display for Engine {
             Self::Renoir => "Renoir",
             Self::Dfir => "DFIR",
             Self::Hand => "Rust",
+            Self::Storm => "Storm",
+            Self::Flink => "Flink",
         })
     }
 }
@@ -49,7 +57,7 @@ pub enum Style {
 pub struct Label {
     pub engine: Engine,
     pub style: Style,
-    note: Option<&'static str>,
+    pub note: Option<&'static str>,
 }
 
 impl fmt::Display for Label {
@@ -65,7 +73,15 @@ impl fmt::Display for Label {
     }
 }
 
-type TimedRun<Input> = dyn Fn(&'static Input, usize) -> (Duration, Digest);
+/// What one run came to.
+pub struct Outcome {
+    pub elapsed: Duration,
+    /// Unknown without Linux's `/proc`.
+    pub peak_bytes: Option<u64>,
+    pub digest: Digest,
+}
+
+pub type TimedRun<Input> = dyn Fn(&'static Input, usize) -> Outcome;
 
 /// A program that turns `Input` into an answer made of `Row`s, on a given number of workers.
 ///
@@ -76,7 +92,7 @@ type TimedRun<Input> = dyn Fn(&'static Input, usize) -> (Duration, Digest);
 /// Inputs are leaked, because timely and Renoir accept only `'static` operators.
 pub struct Contender<Input: ?Sized + 'static, Row> {
     pub(super) label: Label,
-    pub(super) run: Box<TimedRun<Input>>,
+    pub(super) run: Rc<TimedRun<Input>>,
     /// Makes all contenders of a workload answer in one type, so that equal rows hash alike.
     row: PhantomData<Row>,
 }
@@ -88,10 +104,13 @@ impl<Input: ?Sized, Row: Hash> Contender<Input, Row> {
     ) -> Self {
         Self {
             label: Label { engine, style: Style::Plain, note: None },
-            run: Box::new(move |input, workers| {
+            run: Rc::new(move |input, workers| {
+                let growth = Growth::start();
                 let start = Instant::now();
                 let answer = program(input, workers);
-                (start.elapsed(), Digest::of(answer))
+                let elapsed = start.elapsed();
+                let peak_bytes = growth.and_then(Growth::peak);
+                Outcome { elapsed, peak_bytes, digest: Digest::of(answer) }
             }),
             row: PhantomData,
         }

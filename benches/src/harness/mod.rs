@@ -2,11 +2,14 @@
 
 mod contender;
 mod digest;
+mod memory;
 mod options;
 mod race;
 mod report;
 
-pub use contender::{Contender, Engine};
+pub use contender::{Contender, Engine, Label, Outcome, Style, TimedRun};
+pub use digest::Digest;
+pub use memory::peak_of_process;
 pub use options::Options;
-pub use race::{Measurement, race};
+pub use race::{Entrant, Measurement, race};
 pub use report::print_table;

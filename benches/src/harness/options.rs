@@ -7,7 +7,7 @@ use clap::Parser;
 
 use super::Engine;
 
-/// Compares Trident with timely, Renoir, DFIR and hand-tuned Rust.
+/// Compares Trident with timely, Renoir, DFIR, hand-tuned Rust, Storm Trident and Flink.
 #[derive(Parser)]
 pub struct Options {
     /// Run only the workloads whose names contain one of these
@@ -15,8 +15,12 @@ pub struct Options {
     pub filters: Vec<String>,
 
     /// Measure how long programs take to build, in place of how fast they run
-    #[arg(long, conflicts_with_all = ["filters", "scale", "workers"])]
+    #[arg(long, conflicts_with_all = ["filters", "jvm", "scale", "workers"])]
     pub build_cost: bool,
+
+    /// Also run Storm Trident and Flink on word_count, csv_sum and window; needs Maven and Java 17
+    #[arg(long)]
+    jvm: bool,
 
     /// Multiply the number of input rows by this
     #[arg(long, value_name = "F", default_value_t = 1.0, value_parser = parse_scale)]
@@ -33,6 +37,10 @@ pub struct Options {
     /// Workers for each contender; by default, one for each core
     #[arg(long, value_name = "N", default_value_t = cores())]
     pub workers: NonZeroUsize,
+
+    /// The workload that is being measured.
+    #[arg(skip)]
+    pub workload: &'static str,
 }
 
 impl Options {
@@ -41,7 +49,11 @@ impl Options {
     }
 
     pub fn selects_engine(&self, engine: Engine) -> bool {
-        self.only.is_empty() || self.only.contains(&engine)
+        self.only.contains(&engine) || self.only.is_empty() && (self.jvm || !Engine::ON_JVM.contains(&engine))
+    }
+
+    pub fn uses_jvm(&self) -> bool {
+        Engine::ON_JVM.into_iter().any(|engine| self.selects_engine(engine))
     }
 
     /// A workload's full size under `--scale`, and never zero.

@@ -9,7 +9,7 @@ struct Baseline {
     includes: fn(Label) -> bool,
 }
 
-const BASELINES: [Baseline; 5] = [
+const BASELINES: [Baseline; 7] = [
     Baseline {
         heading: "vs plain timely",
         includes: |label| label.engine == Engine::Timely && label.style == Style::Plain,
@@ -30,6 +30,14 @@ const BASELINES: [Baseline; 5] = [
         heading: "vs hand-tuned",
         includes: |label| label.engine == Engine::Hand && label.style == Style::Tuned,
     },
+    Baseline {
+        heading: "vs plain Storm",
+        includes: |label| label.engine == Engine::Storm && label.style == Style::Plain,
+    },
+    Baseline {
+        heading: "vs plain Flink",
+        includes: |label| label.engine == Engine::Flink && label.style == Style::Plain,
+    },
 ];
 
 impl Baseline {
@@ -45,16 +53,35 @@ impl Baseline {
 
 pub fn print_table(options: &Options, results: &[(&str, Vec<Measurement>)]) {
     println!("Workers: {}. Best of {}.\n", options.workers, options.runs);
-    let headings = BASELINES.map(|baseline| baseline.heading).join(" | ");
-    println!("| Workload | Contender | Million rows/s | {headings} |");
-    println!("| --- | --- | ---: |{}", " ---: |".repeat(BASELINES.len()));
+    let took_part = |baseline: &&Baseline| {
+        results.iter().flat_map(|(_, field)| field).any(|measurement| (baseline.includes)(measurement.label))
+    };
+    let baselines = Vec::from_iter(BASELINES.iter().filter(took_part));
+    let headings = String::from_iter(baselines.iter().map(|baseline| format!(" {} |", baseline.heading)));
+    println!("| Workload | Contender | Million rows/s | Peak MB |{headings}");
+    println!("| --- | --- | ---: | ---: |{}", " ---: |".repeat(baselines.len()));
     for (workload, field) in results {
         for measurement in field {
             let label = measurement.label;
             let millions = measurement.rows_per_second / 1e6;
-            let decimals = if millions < 10.0 { 2 } else { 1 };
-            let ratios = BASELINES.map(|baseline| baseline.ratio(measurement, field)).join(" | ");
-            println!("| {workload} | {label} | {millions:.decimals$} | {ratios} |");
+            let decimals = if millions < 1.0 {
+                3
+            } else if millions < 10.0 {
+                2
+            } else {
+                1
+            };
+            let peak =
+                measurement.peak_bytes.map_or("-".into(), |bytes| format!("{:.1}", bytes as f64 / 1e6));
+            let ratios = String::from_iter(
+                baselines.iter().map(|baseline| format!(" {} |", baseline.ratio(measurement, field))),
+            );
+            println!("| {workload} | {label} | {millions:.decimals$} | {peak} |{ratios}");
         }
     }
+    println!(
+        "\nPeak MB: for Storm and Flink, the whole JVM, with any input that it holds. For the rest, the growth of \
+         this process during a run; that is a lower bound, since the allocator keeps pages from earlier runs. \
+         With MALLOC_TRIM_THRESHOLD_=0, glibc keeps fewer, at a cost in speed."
+    );
 }
