@@ -77,7 +77,7 @@ pub mod __private {
     pub use crate::aggregate::{Best, Distinct, Sort, Take, fold};
     pub use crate::asynchronous::Await;
     #[cfg(feature = "checkpoint")]
-    pub use crate::checkpoint::durable::{Keeping, durable};
+    pub use crate::checkpoint::durable::Keeping;
     pub use crate::checks::*;
     #[cfg(feature = "cluster")]
     pub use crate::cluster::wired;

@@ -55,8 +55,8 @@ impl Printer<'_> {
         let Some(keeping) = self.keeping(node) else {
             return (definition, code!(at => #wire #graph.stage(#wiring, (#part, #values), #body);));
         };
-        let head = names::checked(self.pipeline.sites[self.pipeline.nodes[node].op].span, "durable", &part);
-        (definition, code!(at => #wire #graph.durable_stage(#keeping, #wiring, (#head, #values), #body);))
+        let head = as_if_written(self.pipeline.sites[self.pipeline.nodes[node].op].span, &part);
+        (definition, code!(at => #wire #graph.durable_stage(#keeping, #wiring, #head, #values, #body);))
     }
 
     pub(super) fn effects_of(&self, graph: usize) -> Vec<NodeId> {

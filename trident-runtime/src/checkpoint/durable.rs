@@ -72,11 +72,6 @@ impl Signature {
     }
 }
 
-/// Checks that a head's values can be stored, on the user's token.
-pub fn durable<Head: Durable>(head: Head) -> Head {
-    head
-}
-
 /// The tasks of a head, while its log is read back into them.
 pub struct Restoring<'r, T> {
     pub(crate) tasks: &'r mut [T],
@@ -193,16 +188,21 @@ where
 
 impl<'a> Graph<'a> {
     /// [`Graph::stage`] for a head that a checkpoint covers, if there is one.
+    #[expect(
+        clippy::too_many_arguments,
+        reason = "the head stands alone so that errors about it lie on its token"
+    )]
     pub fn durable_stage<Head: Durable<Task: 'a> + 'a, Rest: Part<Task: 'a> + 'a>(
         &mut self,
         keeping: &Keeping,
         place: Place,
         upstream: &[(usize, Tie)],
         rotates: bool,
-        mut parts: (Head, Rest),
+        head: Head,
+        rest: Rest,
         body: &'a (impl Fn(&mut (Head::Task, Rest::Task), &Step<'_>) -> Flow + Sync),
     ) {
-        let run = self.run.clone();
+        let (run, mut parts) = (self.run.clone(), (head, rest));
         let Some(ledger) = &run.ledger else { return self.stage(place, upstream, rotates, parts, body) };
         let hooks = self.register(&mut |hooks| {
             within(place.op, || parts.0.prepare())?;

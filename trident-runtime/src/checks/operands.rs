@@ -187,12 +187,32 @@ pub fn store<Marker>(store: impl IntoStore<Marker>) -> Option<Box<dyn Store>> {
     store.boxed()
 }
 
+/// [`IntoTable`], as a check.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be queried by `{Key}`",
+    label = "the fields in `Get(…)` are `{Key}`",
+    note = "write `&state` for a `State<{Key}, _>`, a `Table<{Key}>` that is `Clone`, or `per_task(|ctx| …)` to make one"
+)]
+pub trait UsableAsTable<Key, Marker> {
+    type Types: Default;
+}
+
+#[diagnostic::do_not_recommend]
+impl<Key, Marker, Setup: IntoTable<Key, Marker>> UsableAsTable<Key, (Marker,)> for Setup {
+    type Types = PhantomData<fn() -> (Setup::Table, Setup::How)>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<Key, Setup: Never> UsableAsTable<Key, bool> for Setup {
+    type Types = ();
+}
+
 /// Infers the type of each task's table.
-pub fn table<K: Kind<Owned = Key>, Key, Setup: IntoTable<Key, Marker>, Marker>(
+pub fn table<K: Kind<Owned = Key>, Key, Setup: UsableAsTable<Key, Marker>, Marker>(
     _: K,
     _: PhantomData<Setup>,
-) -> PhantomData<fn() -> (Setup::Table, Setup::How)> {
-    PhantomData
+) -> Setup::Types {
+    Default::default()
 }
 
 pub fn type_of<Setup, Of>(_: &Queried<Setup, Of>) -> PhantomData<Setup> {

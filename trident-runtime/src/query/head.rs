@@ -39,11 +39,7 @@ impl<T> Direct<T> {
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be queried by `{Key}`",
-    label = "the fields in `Get(…)` are `{Key}`",
-    note = "write `&state` for a `State<{Key}, _>`, a `Table<{Key}>` that is `Clone`, or `per_task(|ctx| …)` to make one"
-)]
+/// What a user may write for a table with these keys.
 pub trait IntoTable<Key, Marker> {
     /// One task's.
     type Table: Table<Key>;
