@@ -5,6 +5,15 @@
 //!
 //! | Feature | Adds |
 //! | --- | --- |
+//! | `csv`, `json` | `Csv` and `JsonLines`, as spouts and sinks. |
+//! | `gzip`, `encoding` | Compressed files, and files that are not UTF-8. |
+//! | `sqlite`, `postgres` | Checkpoint stores, and tables to write and to query. |
+//! | `checkpoint` | The `checkpoint` statement alone, for a store of your own. |
+//! | `kafka` | Topics as spouts and sinks. |
+//! | `cluster` | The `cluster` statement. |
+//! | `web` | A dashboard, and DRPC over HTTP. |
+//! | `tokio` | `async` closures and streams can use the caller's tokio runtime. |
+//! | `metrics`, `tracing`, `progress` | Export through those facades, and a progress bar. |
 //! | `jiff`, `chrono` | That crate's types as the time of `event_time`. |
 
 #[cfg(feature = "cluster")]
@@ -108,10 +117,18 @@ pub mod __private {
 /// Runs the manual's code blocks as tests.
 #[cfg(doctest)]
 mod manual {
-    #[doc = include_str!("../README.md")]
-    struct Readme;
-    #[doc = include_str!("../docs/language.md")]
-    struct Language;
-    #[doc = include_str!("../docs/time.md")]
-    struct Time;
+    macro_rules! pages {
+        ($($(#[$needs:meta])* $page:ident $path:literal)*) => {$(
+            $(#[$needs])*
+            #[doc = include_str!($path)]
+            struct $page;
+        )*};
+    }
+    pages! {
+        Readme "../README.md"
+        Tutorial "../docs/tutorial.md"
+        Language "../docs/language.md"
+        Time "../docs/time.md"
+        Checkpoints "../docs/checkpoints.md"
+    }
 }

@@ -23,6 +23,8 @@ use crate::sync::{lock, unpoisoned};
 /// How long a paused reader sleeps before it asks again, unless a commit wakes it.
 const PAUSE: Duration = Duration::from_millis(20);
 
+const TIDYING_PAUSE: Duration = Duration::from_secs(1);
+
 /// What a reader needs to wait and to be woken.
 pub(crate) struct Line<'r> {
     pub run: &'r Run,
@@ -183,6 +185,7 @@ impl<'a> Shared<'_, 'a> {
     }
 
     fn store<'s>(&'s self, storing: &mut Storing<'_, 'a>, crew: &mut Crew<'s, '_>) -> Result<(), Failure> {
+        let mut has_delivered = true;
         loop {
             let (batches, is_over) = {
                 let schedule = &lock(&self.pool).schedule;
@@ -191,9 +194,16 @@ impl<'a> Shared<'_, 'a> {
             if is_over {
                 return storing.finish().map_err(Failure::outside_batches);
             } else if batches.is_empty() {
-                let _ = self.store_line().ringing.recv();
+                // The next commit records what the sinks have written. If none comes soon, one is made for that.
+                let pause = if std::mem::take(&mut has_delivered) { TIDYING_PAUSE } else { Duration::MAX };
+                if self.store_line().ringing.recv_timeout(pause).is_err() {
+                    storing.finish().map_err(Failure::outside_batches)?;
+                } else {
+                    has_delivered = pause < Duration::MAX;
+                }
                 continue;
             }
+            has_delivered = true;
             let failure = |fault| Failure { fault, batch: Some(*batches.start()) };
             storing.store(batches.clone()).map_err(failure)?;
             // They are stored whatever the sinks do, so a caller that waits for one must not be told otherwise.
