@@ -60,7 +60,7 @@ fn a_failed_run_does_not_fire_the_whole_input() {
         numbers.whole_input().aggregate(sum = Sum(n)).sink(&mut sums);
     }
     .fails();
-    assert_eq!(sums, []);
+    assert!(sums.is_empty(), "{sums:?}");
 }
 
 #[test]

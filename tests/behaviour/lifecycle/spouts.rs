@@ -158,7 +158,7 @@ fn batch_n_holds_the_nth_batch_of_each_partition() {
     }
     .succeeds();
     out.assert_any_order("0 10 11 20 21 | 12 13 22 | 14");
-    assert_eq!(none, []);
+    assert!(none.is_empty(), "{none:?}");
 }
 
 /// Polls a channel, and logs the calls that it gets.

@@ -204,5 +204,5 @@ fn a_sum_that_overflows_is_an_error() {
     .fails();
     assert_eq!(error.operation().unwrap().kind, "aggregate");
     assert!(error.to_string().contains("does not fit in `i64`"), "{error}");
-    assert_eq!(rows, []);
+    assert!(rows.is_empty(), "{rows:?}");
 }

@@ -120,7 +120,7 @@ fn rows_that_are_dropped_before_event_time_break_no_silence() {
     feeders[0].feed([Some(Millis(1)), Some(Millis(15))]).unwrap();
     clock.advance(seconds(9));
     feeders[1].feed([None]).unwrap();
-    assert_eq!(news(&counts), []);
+    assert_eq!(news(&counts), [0_u64; 0]);
     clock.advance(seconds(1));
     assert_eq!(news(&counts), [1]);
 }
