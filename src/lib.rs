@@ -130,5 +130,12 @@ mod manual {
         Language "../docs/language.md"
         Time "../docs/time.md"
         Checkpoints "../docs/checkpoints.md"
+        Files "../docs/files.md"
+        Async "../docs/async.md"
+        Operating "../docs/operating.md"
+        #[cfg(feature = "kafka")]
+        Kafka "../docs/kafka.md"
+        #[cfg(feature = "postgres")]
+        Sql "../docs/sql.md"
     }
 }

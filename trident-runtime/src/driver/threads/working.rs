@@ -1,0 +1,59 @@
+//! The threads that do jobs.
+//!
+//! A task is not tied to a thread. A worker that finishes a job takes the next one itself, so a small batch
+//! passes through every stage without a hand-over. Workers start when they are needed, and sleep when idle.
+
+use super::{Crew, Shared};
+use crate::driver::pool::{PATIENCE, Pool};
+use crate::driver::readers::Supply;
+use crate::sync::{lock, unpoisoned};
+
+impl<'a> Shared<'_, 'a> {
+    pub(super) fn work<'s>(&'s self, crew: &mut Crew<'s, '_>) {
+        let mut pool = lock(&self.pool);
+        pool.arrive();
+        let (mut familiar, mut watched) = (usize::MAX, None);
+        loop {
+            if let Some(job) = pool.claim(familiar, watched.take()) {
+                if !self.jobs.is_last(job) {
+                    familiar = job.task;
+                }
+                self.summon(pool, crew);
+                self.jobs.name_thread(job);
+                let result = self.jobs.perform(job);
+                pool = lock(&self.pool);
+                pool.schedule.finish(job, result);
+            } else if pool.schedule.is_over() {
+                return self.summon(pool, crew);
+            } else {
+                self.wake_readers(&mut pool.schedule);
+                let watches;
+                (watches, watched) = pool.sleep();
+                let uncalled = |pool: &mut Pool<'a>| pool.calls == 0;
+                pool = match watches {
+                    true => unpoisoned(self.call.wait_timeout_while(pool, PATIENCE, uncalled)).0,
+                    false => unpoisoned(self.call.wait_while(pool, uncalled)),
+                };
+                let was_called = pool.calls > 0;
+                pool.wake(watches);
+                watched = watched.filter(|_| !was_called);
+            }
+        }
+    }
+
+    /// Hands a live reader's block to the schedule, and takes its batch through the stages if that is quick.
+    pub(super) fn carry<'s>(&'s self, index: usize, supply: Supply<'a>, crew: &mut Crew<'s, '_>) {
+        let mut pool = lock(&self.pool);
+        pool.schedule.supply(index, supply);
+        let mut carries = pool.schedule.has_fresh_batch();
+        while carries && let Some(job) = pool.carry(|job| self.jobs.is_quick(job)) {
+            self.summon(pool, crew);
+            let result = self.jobs.perform(job);
+            pool = lock(&self.pool);
+            pool.schedule.finish(job, result);
+            carries = self.jobs.is_quick(job);
+            pool.is_carrying = false;
+        }
+        self.summon(pool, crew);
+    }
+}
