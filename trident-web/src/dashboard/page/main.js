@@ -4,7 +4,9 @@
 const PERIOD = 1000;
 const TIMEOUT = 5000;
 
-const briefLabel = (operation) => label(operation.name ? { ...operation, kind: "" } : operation);
+// Outside the graph, a name is enough, and a kind needs its line.
+const briefLabel = ({ kind, name, place }) =>
+  label({ kind: name ? "" : kind + place.slice(place.lastIndexOf(":")), name, place });
 
 const fact = (node, value) => html("div", {}, html("dt", {}, briefLabel(node.operation)), html("dd", {}, value));
 
