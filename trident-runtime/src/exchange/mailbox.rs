@@ -117,7 +117,12 @@ impl<P: Parcel> Mailbox<P> {
 
     /// An empty parcel for rows that `task` will read.
     pub(crate) fn fresh(&self, task: usize) -> P {
-        lock(&self.spare[task]).pop().unwrap_or_default()
+        lock(self.spares_of(task)).pop().unwrap_or_default()
+    }
+
+    fn spares_of(&self, task: usize) -> &Mutex<Vec<P>> {
+        let is_shared = matches!(self.route, Route::Slices | Route::LocalSlices | Route::Broadcast);
+        &self.spare[if is_shared { 0 } else { task }]
     }
 
     /// The tasks that get the parcel with this index from the sender that runs `step`.
@@ -177,14 +182,13 @@ impl<P: Parcel> Mailbox<P> {
     /// Keeps the parcel's buffers, if no other task still reads it.
     pub(crate) fn recycle(&self, step: &Step<'_>, parcel: Arc<P>) {
         if let Some(parcel) = Arc::into_inner(parcel) {
-            let is_shared = matches!(self.route, Route::Slices | Route::LocalSlices | Route::Broadcast);
-            self.keep(if is_shared { 0 } else { step.context.task }, parcel);
+            self.keep(step.context.task, parcel);
         }
     }
 
     pub(crate) fn keep(&self, task: usize, mut parcel: P) {
         parcel.clear();
-        lock(&self.spare[task]).push(parcel);
+        lock(self.spares_of(task)).push(parcel);
     }
 
     /// Reads this task's parcels of this batch, in order, where each went to one task alone.
