@@ -78,6 +78,7 @@ pub(crate) struct Panic(pub String);
 pub(crate) enum Unanswered {
     NotStarted,
     Stopped,
+    Elsewhere,
     Uncommitted,
     TimedOut,
 }
@@ -175,6 +176,7 @@ impl fmt::Display for Unanswered {
                 "no topology reads this spout: `spawn` it first, or `run` it on another thread"
             }
             Self::Stopped => "the topology has stopped, and takes no more rows",
+            Self::Elsewhere => "in a cluster, only process 0 takes rows and calls",
             Self::Uncommitted => "the topology failed before this batch was committed",
             Self::TimedOut => "the call has timed out",
         })

@@ -154,7 +154,7 @@ impl Membership {
     /// Called once the schedule is over. If a follower's has failed, the run ends everywhere.
     pub fn call_off(&self, schedule: &Schedule<'_>) {
         if let Some((_, Failure { fault, batch })) = schedule.failure().filter(|_| !self.seat.leads()) {
-            self.end(Some(Report::of(fault, *batch, self.seat.process)));
+            self.fail(Report::of(fault, *batch, self.seat.process));
         }
     }
 }

@@ -7,15 +7,16 @@ use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::message::{Desk, Message, Report, decode, encode, in_process};
+use super::message::{Desk, Message, Report, Totals, decode, encode, in_process};
 use super::wires::Chunks;
 use super::{Link, Listener, Transport};
 use crate::checkpoint::encoding::Decoder;
 use crate::driver::control::Control;
+use crate::driver::run::Run;
+use crate::driver::schedule::Failure;
 use crate::driver::seat::Seat;
 use crate::error::{BoxError, Error};
 use crate::fault::{Fault, Flow, OpId};
-use crate::observe::outline::Sketch;
 use crate::sync::{lock, unpoisoned};
 
 pub(super) struct Letter {
@@ -31,6 +32,7 @@ pub(crate) struct Membership {
     link: RwLock<Option<Box<dyn Link>>>,
     pub(super) inbound: Arc<Inbound>,
     tickets: AtomicU64,
+    farewells: Receiver<Result<Totals, Report>>,
 }
 
 pub(super) struct Inbound {
@@ -41,6 +43,8 @@ pub(super) struct Inbound {
     desks: Mutex<BTreeMap<Desk, (Option<Sender<Letter>>, Receiver<Letter>)>>,
     /// How the run has ended.
     outcome: OnceLock<Option<Report>>,
+    /// Each other process's last word, and any loss.
+    farewells: Sender<Result<Totals, Report>>,
     pub chunks: Chunks,
 }
 
@@ -65,12 +69,17 @@ impl Inbound {
         desks.values_mut().for_each(|(sender, _)| *sender = None);
         self.control.stop();
     }
+
+    fn hear_farewell(&self, outcome: Result<Totals, Report>) {
+        self.end(outcome.clone().err());
+        let _ = self.farewells.send(outcome);
+    }
 }
 
 impl Listener for Arc<Inbound> {
     fn told(&mut self, from: usize, message: Vec<u8>) {
         match decode(&mut Decoder(&message)) {
-            (_, _, Message::End(outcome)) => self.end(outcome),
+            (_, _, Message::End(outcome)) => self.hear_farewell(outcome),
             (_, _, Message::Stop(finish)) => self.control.end_input(finish),
             (desk, ticket, message) => self.put(desk, Letter { from, ticket, message }),
         }
@@ -85,7 +94,7 @@ impl Listener for Arc<Inbound> {
     }
 
     fn lost(&mut self, reason: String) {
-        self.end(Some(Report { op: Some(self.op), batch: None, reason, is_panic: false }));
+        self.hear_farewell(Err(Report { op: Some(self.op), batch: None, reason, is_panic: false }));
     }
 }
 
@@ -125,10 +134,17 @@ impl Membership {
     ) -> Result<Self, BoxError> {
         let seat = Seat { process: transport.process(), processes: transport.processes() };
         let (desks, outcome, chunks) = Default::default();
-        let inbound = Arc::new(Inbound { op, control: control.clone(), desks, outcome, chunks });
+        let (farewells, heard) = crossbeam_channel::unbounded();
+        let inbound = Arc::new(Inbound { op, control: control.clone(), desks, outcome, farewells, chunks });
         let link =
             transport.connect(topology, lanes, Box::new(inbound.clone()), &|| control.is_stopping())?;
-        Ok(Self { seat, link: RwLock::new(Some(link)), inbound, tickets: AtomicU64::new(1) })
+        Ok(Self {
+            seat,
+            link: RwLock::new(Some(link)),
+            inbound,
+            tickets: AtomicU64::new(1),
+            farewells: heard,
+        })
     }
 
     pub(super) fn with_link(&self, send: impl FnOnce(&dyn Link)) {
@@ -184,24 +200,52 @@ impl Membership {
         self.failure().map_or_else(|| Fault::new("the cluster has ended"), |report| report.failure().fault)
     }
 
-    /// Ends the run in every process, with this outcome unless it has ended already. Returns the error that this
-    /// process is to report.
-    pub fn leave(&self, error: Option<Error>, sketch: &Sketch) -> Option<Error> {
+    /// Ends the run in every process, once this one has closed its tasks. Returns the error that it is to report.
+    /// A run succeeds only if all processes say so, and then `run` has the counts of all.
+    pub fn leave(&self, error: Option<Error>, run: &Run) -> Option<Error> {
+        let sketch = &run.gauges.sketch;
         let report = |error: &Error| Report {
             op: sketch.operations.iter().position(|operation| Some(operation) == error.operation()),
             batch: error.batch(),
             reason: in_process(error.reason(), self.seat.process),
             is_panic: error.is_panic(),
         };
-        self.end(error.as_ref().map(report));
-        error.or_else(|| self.failure().map(Report::failure).map(|it| sketch.error(it.fault, it.batch)))
+        let failure =
+            error.as_ref().map(report).or_else(|| self.failure()).or_else(|| self.add_up(run).err());
+        match failure {
+            Some(failure) => {
+                self.fail(failure.clone());
+                let Failure { fault, batch } = failure.failure();
+                error.or_else(|| Some(sketch.error(fault, batch)))
+            }
+            None => {
+                self.hang_up();
+                None
+            }
+        }
     }
 
-    pub(super) fn end(&self, outcome: Option<Report>) {
+    fn add_up(&self, run: &Run) -> Result<(), Report> {
+        let [rows, late] = [&run.rows, &run.late].map(|count| count.load(Ordering::Relaxed));
+        self.tell_all(Message::End(Ok(Totals { rows, late })));
+        self.farewells.iter().take(self.seat.processes - 1).try_for_each(|farewell| {
+            let Totals { rows, late } = farewell?;
+            run.rows.fetch_add(rows, Ordering::Relaxed);
+            run.late.fetch_add(late, Ordering::Relaxed);
+            Ok(())
+        })
+    }
+
+    pub(super) fn fail(&self, failure: Report) {
         // One that has heard of a failure passes it on, for those that can no longer hear the one who failed.
-        let outcome = self.inbound.outcome.get().cloned().unwrap_or(outcome);
-        self.tell_all(Message::End(outcome.clone()));
-        self.inbound.end(outcome);
+        let failure = self.failure().unwrap_or(failure);
+        self.tell_all(Message::End(Err(failure.clone())));
+        self.inbound.end(Some(failure));
+        self.hang_up();
+    }
+
+    fn hang_up(&self) {
+        // Dropping waits for the others, so it happens outside the lock.
         let link = unpoisoned(self.link.write()).take();
         drop(link);
     }
@@ -211,6 +255,6 @@ impl Membership {
 impl Drop for Membership {
     fn drop(&mut self) {
         let reason = format!("process {} has left", self.seat.process);
-        self.end(Some(Report { op: Some(self.inbound.op), batch: None, reason, is_panic: false }));
+        self.fail(Report { op: Some(self.inbound.op), batch: None, reason, is_panic: false });
     }
 }

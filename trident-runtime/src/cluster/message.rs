@@ -26,8 +26,8 @@ pub(super) enum Desk {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
-    /// The run is over. Whoever hears it first ends every wait in the process.
-    End(Option<Report>),
+    /// The sender has failed, or has closed its tasks. The first that comes ends every wait in the process.
+    End(Result<Totals, Report>),
     Stop(Finish),
     Done,
     Bytes(Option<Bytes>),
@@ -103,6 +103,13 @@ pub(super) struct Progress {
     pub positions: Vec<(String, String, String)>,
     /// A log, a task, how many entries that holds, and what it has added to the log.
     pub logs: Vec<(String, usize, u64, Option<Bytes>)>,
+}
+
+/// One process's part of a run's report.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Totals {
+    pub rows: u64,
+    pub late: u64,
 }
 
 /// A failure, as other processes hear of it.

@@ -31,6 +31,7 @@ pub(crate) fn stand_ins<'a>(readers: &mut [(usize, Box<dyn Reader<'a> + 'a>)], r
         readers.iter_mut().enumerate().filter(|(_, it)| it.1.host() != run.seat.process)
     {
         let (host, op, manner, name) = (reader.host(), reader.op(), reader.manner(), reader.name());
+        reader.cede();
         *reader = Box::new(StandIn { membership: membership.clone(), index, host, op, manner, name });
     }
 }

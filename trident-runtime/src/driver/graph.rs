@@ -117,7 +117,11 @@ impl<'a> Graph<'a> {
         #[cfg(feature = "cluster")]
         self.peering.answer_for(&mut function.peering);
         self.fault = function.fault.take();
-        self.functions.extend((!function.is_elsewhere).then_some(function));
+        if function.is_elsewhere {
+            function.readers.iter_mut().for_each(|(_, reader)| reader.cede());
+        } else {
+            self.functions.push(function);
+        }
     }
 
     pub(crate) fn next_stage(&self) -> usize {

@@ -54,7 +54,7 @@ impl Graph<'_> {
 
         #[cfg(feature = "cluster")]
         if let Some(membership) = &run.cluster {
-            membership.leave(batches.as_ref().err().cloned(), &run.gauges.sketch).map_or(Ok(()), Err)?;
+            membership.leave(batches.as_ref().err().cloned(), &run).map_or(Ok(()), Err)?;
         }
         let batches = batches?;
         let elapsed = *run.gauges.ended.get_or_init(|| run.running().started.elapsed());

@@ -178,6 +178,10 @@ impl<Row: Send, Args: Send + Sync> Source for Requests<Row, Args> {
         Manner { live: true, drains: true, chooses_batches: true, ..Manner::default() }
     }
 
+    fn cede(&mut self) {
+        self.taker.cede();
+    }
+
     fn open<'a>(&mut self, reading: &Reading<'_, Args>) -> Result<Option<Pump<'a>>, BoxError>
     where
         Self: 'a,

@@ -78,6 +78,10 @@ impl<T: Send + Sync> Source for InboxSource<T> {
         self.0.open(reading, reading.budget).map(|()| None)
     }
 
+    fn cede(&mut self) {
+        self.0.cede();
+    }
+
     fn read(&mut self, block: &mut Vec<T>, reading: &Reading<'_, T>) -> Result<Read, BoxError> {
         Ok(self.0.take(block, reading))
     }
@@ -176,6 +180,10 @@ impl<T: Send + Sync> Source for FeederSource<T> {
             self.uncommitted.push_back(commit);
             Read::Block
         }))
+    }
+
+    fn cede(&mut self) {
+        self.taker.cede();
     }
 
     fn ack(&mut self, _: &Reading<'_, T>) -> Result<(), BoxError> {

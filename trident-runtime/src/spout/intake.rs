@@ -184,6 +184,10 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         self.host
     }
 
+    fn cede(&mut self) {
+        self.source.cede();
+    }
+
     fn check(&mut self, line: &Line<'_>) -> Flow {
         self.source.check(&self.reading(line)).map_err(Fault::new)
     }

@@ -18,8 +18,13 @@ const START_DEADLINE: Duration = Duration::from_secs(10);
 
 enum Phase {
     NotStarted,
-    Open { control: Arc<Control>, alarm: Alarm },
+    Open {
+        control: Arc<Control>,
+        alarm: Alarm,
+    },
     Ended,
+    /// Another process of a cluster reads this spout.
+    Elsewhere,
 }
 
 struct Inner<T> {
@@ -92,7 +97,7 @@ impl<T> Sender<T> {
 
     pub fn taker(&self) -> Taker<T> {
         let mut inner = lock(&self.0.inner);
-        if matches!(inner.phase, Phase::Ended) {
+        if matches!(inner.phase, Phase::Ended | Phase::Elsewhere) {
             inner.phase = Phase::NotStarted;
         }
         Taker { queue: self.0.clone(), is_open: false, taken: VecDeque::new() }
@@ -114,6 +119,7 @@ impl<T> Sender<T> {
                 Phase::NotStarted => true,
                 Phase::Open { control, .. } => self.0.filler == Filler::Pump || control.accepts_input(),
                 Phase::Ended => false,
+                Phase::Elsewhere => return Attempt::Done(Err(Error::new(Unanswered::Elsewhere))),
             };
             if !accepts {
                 return Attempt::Done(Err(Error::new(Unanswered::Stopped)));
@@ -185,6 +191,14 @@ pub(crate) struct Taker<T> {
 }
 
 impl<T> Taker<T> {
+    /// Senders hear of it once this is dropped.
+    pub fn cede(&mut self) {
+        let mut inner = lock(&self.queue.inner);
+        if matches!(inner.phase, Phase::NotStarted) {
+            inner.phase = Phase::Elsewhere;
+        }
+    }
+
     pub fn open<Row>(&mut self, reading: &Reading<'_, Row>, budget: Budget<T>) -> Result<(), BoxError> {
         let mut inner = lock(&self.queue.inner);
         if matches!(inner.phase, Phase::Open { .. }) {

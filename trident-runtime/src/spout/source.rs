@@ -235,6 +235,9 @@ pub trait Source: Send {
         Ok(())
     }
 
+    /// Another process of a cluster reads this partition. Nothing else is called after this.
+    fn cede(&mut self) {}
+
     /// Called once if `open` succeeded, after the last `read` and `ack`, also if the run failed.
     fn close(&mut self, _reading: &Reading<'_, Self::Row>) -> Result<(), BoxError> {
         Ok(())

@@ -20,6 +20,8 @@ pub(crate) trait Reader<'a>: Send {
     fn name(&self) -> String;
     /// The process that reads it.
     fn host(&self) -> usize;
+    /// That is another process, so nothing more is called.
+    fn cede(&mut self) {}
     fn check(&mut self, line: &Line<'_>) -> Flow;
     fn resume(&mut self, spout: &str, position: Option<&str>, line: &Line<'_>) -> Flow;
     fn open(&mut self, line: &Line<'_>) -> Flow<Option<Pump<'a>>>;
