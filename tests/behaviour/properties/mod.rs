@@ -11,7 +11,7 @@ use std::fmt::Debug;
 
 use trident::prelude::*;
 
-use crate::support::{Finish, Recorder};
+use crate::support::{Finish, Recorder, seeds};
 
 const SEEDS: u64 = 24;
 
@@ -65,7 +65,7 @@ impl Case {
     }
 
     fn all() -> impl Iterator<Item = Self> {
-        (0..SEEDS).map(Self::new)
+        seeds(SEEDS).map(Self::new)
     }
 
     fn batches(&self) -> FixedBatch<std::slice::Chunks<'_, Row>> {

@@ -13,7 +13,7 @@ use std::time::Duration;
 use trident::Partitions;
 use trident::prelude::*;
 
-use crate::support::Finish;
+use crate::support::{Finish, seeds};
 
 const SEEDS: u64 = 36;
 
@@ -135,7 +135,7 @@ fn check<T: Ord + Debug>(
     model: impl Fn(&Case) -> Vec<T>,
 ) {
     let mut compared = 0;
-    for case in (0..SEEDS).map(|seed| Case::new(seed, keys)) {
+    for case in seeds(SEEDS).map(|seed| Case::new(seed, keys)) {
         let Case { seed, size, slide, hints, .. } = case;
         let assert_same = |actual: &[T], expected: &[T], what: &str| {
             let at = actual.iter().zip(expected).take_while(|(a, b)| a == b).count();
@@ -154,7 +154,7 @@ fn check<T: Ord + Debug>(
         assert_same(&actual, &expected, "the model");
         compared += expected.len();
     }
-    assert!(compared > 100, "only {compared} rows were compared");
+    assert!(compared > 100 * seeds(SEEDS).count() / SEEDS as usize, "only {compared} rows were compared");
 }
 
 #[test]
@@ -178,7 +178,7 @@ fn each_row_is_either_timely_or_late() {
 
 #[test]
 fn batches_that_the_runtime_cuts_give_the_same_windows_and_late_rows() {
-    for case in (0..SEEDS).map(|seed| Case::new(seed, Keys::Shared)) {
+    for case in seeds(SEEDS).map(|seed| Case::new(seed, Keys::Shared)) {
         let mut counts = Vec::new();
         let report = trident! {
             spout events(Event { at, .. }) = partitions(case.left.partitions.iter().map(|it| iter(it.concat())));

@@ -1,13 +1,13 @@
 //! What takes a real process: this executable, started again to run [`child`].
 
-use std::io::{self, Read};
 use std::path::Path;
-use std::process::{self, Command, Stdio};
+use std::process::{self, Command};
 use std::time::Duration;
-use std::{env, fs, panic, thread};
+use std::{env, fs, io, panic, thread};
 
 use trident_cluster::Cluster;
 
+use crate::process::Process;
 use crate::support::*;
 
 const SILENCE: Duration = Duration::from_secs(2);
@@ -32,15 +32,15 @@ fn child() {
     });
     let member = match joined {
         Ok(member) => member,
-        Err(error) => return eprint!("{error}"),
+        Err(error) => return println!("> {error}"),
     };
     member.link.finish(0, if role == "flood" { 3 } else { 9 });
     loop {
         match member.next() {
             Heard::Told(_, message) if role == "flood" => member.link.send(1, 5, 0, message.repeat(8 << 20)),
             Heard::Told(from, message) => member.link.tell(from, message),
-            Heard::Finished { batch, .. } => eprint!("finished {batch}; "),
-            Heard::Lost(reason) => break eprint!("{reason}"),
+            Heard::Finished { batch, .. } => println!("> finished {batch}"),
+            Heard::Lost(reason) => break println!("> {reason}"),
             Heard::Chunk { .. } => unreachable!(),
         }
     }
@@ -53,52 +53,36 @@ fn child() {
     assert!(has_settled, "threads are left");
 }
 
-struct Child(process::Child);
+fn start_with(executable: &Path, variables: &[(&str, &str)]) -> Process {
+    let mut command = Command::new(executable);
+    command.args(["--exact", "processes::child", "--ignored", "--nocapture"]);
+    Process::start(command.env_clear().env("ROLE", "echo").envs(variables.iter().copied()))
+}
 
-impl Child {
-    fn with(executable: &Path, variables: &[(&str, &str)]) -> Self {
-        let mut command = Command::new(executable);
-        command.args(["--exact", "processes::child", "--ignored", "--nocapture"]);
-        command.env_clear().env("ROLE", "echo").envs(variables.iter().copied());
-        Self(command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap())
-    }
+fn start(role: &str, hosts: &[String], process: usize) -> Process {
+    let (hosts, process) = (hosts.join(", "), process.to_string());
+    let variables = [("ROLE", role), ("TRIDENT_HOSTS", &hosts), ("TRIDENT_PROCESS", &process)];
+    start_with(&env::current_exe().unwrap(), &variables)
+}
 
-    fn start(role: &str, hosts: &[String], process: usize) -> Self {
-        let (hosts, process) = (hosts.join(", "), process.to_string());
-        let variables = [("ROLE", role), ("TRIDENT_HOSTS", &hosts), ("TRIDENT_PROCESS", &process)];
-        Self::with(&env::current_exe().unwrap(), &variables)
-    }
-
-    fn signal(&self, signal: &str) {
-        let kill = format!("kill -{signal} {}", self.0.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    }
-
+impl Process {
     fn last_words(mut self) -> String {
-        let mut words = String::new();
-        self.0.stderr.take().unwrap().read_to_string(&mut words).unwrap();
-        assert!(self.0.wait().unwrap().success(), "{words}");
-        words
+        assert!(self.wait());
+        let output = self.output();
+        Vec::from_iter(output.lines().filter_map(|line| Some(line.split_once("> ")?.1))).join("; ")
     }
 
     /// How often its threads have gone to sleep, and the clock ticks that they have run for.
     fn activity(&self) -> io::Result<[u64; 2]> {
         let mut sleeps = 0;
-        for task in fs::read_dir(format!("/proc/{}/task", self.0.id()))? {
+        for task in fs::read_dir(format!("/proc/{}/task", self.id()))? {
             let status = fs::read_to_string(task?.path().join("status"))?;
             let count = status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
             sleeps += count.unwrap().trim().parse::<u64>().unwrap();
         }
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.0.id()))?;
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.id()))?;
         let times = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
         Ok([sleeps, times.map(|ticks| ticks.parse::<u64>().unwrap()).sum()])
-    }
-}
-
-impl Drop for Child {
-    fn drop(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
     }
 }
 
@@ -125,7 +109,7 @@ fn the_environment_is_checked() {
         ),
         (&[("TRIDENT_SECRET", "")], "TRIDENT_SECRET is set, but empty"),
     ] {
-        assert_eq!(Child::with(&env::current_exe().unwrap(), variables).last_words(), expected);
+        assert_eq!(start_with(&env::current_exe().unwrap(), variables).last_words(), expected);
     }
 }
 
@@ -140,7 +124,7 @@ fn another_build_is_refused_on_both_sides() {
     let hosts = free_hosts(2);
     let variables =
         [("TRIDENT_HOSTS", &*hosts.join(",")), ("TRIDENT_PROCESS", "1"), ("TRIDENT_SECRET", "same")];
-    let child = Child::with(&other, &variables);
+    let child = start_with(&other, &variables);
     assert_fails(
         join(cluster(&hosts, 0).secret("same")),
         &format!("process 1 ({}) is another build", hosts[1]),
@@ -152,7 +136,7 @@ fn another_build_is_refused_on_both_sides() {
 fn a_death_in_mid_chunk_is_named_and_finishes_nothing() {
     for chunks in 1..=3 {
         let hosts = free_hosts(3);
-        let (witness, victim) = (Child::start("echo", &hosts, 1), Child::start("flood", &hosts, 2));
+        let (witness, victim) = (start("echo", &hosts, 1), start("flood", &hosts, 2));
         let member = join(cluster(&hosts, 0)).unwrap();
         member.link.finish(0, 9);
         assert_eq!(member.next(), Heard::Finished { lane: 0, batch: 3 });
@@ -174,7 +158,7 @@ fn a_death_in_mid_chunk_is_named_and_finishes_nothing() {
 #[test]
 fn a_paused_process_is_named_and_wakes_cut_off() {
     let hosts = free_hosts(2);
-    let child = Child::start("echo", &hosts, 1);
+    let child = start("echo", &hosts, 1);
     let member = join(cluster(&hosts, 0)).unwrap();
     ping(&member, 1);
     child.signal("STOP");
@@ -193,7 +177,7 @@ fn a_paused_process_is_named_and_wakes_cut_off() {
 #[test]
 fn leaving_does_not_wait_for_a_paused_process() {
     let hosts = free_hosts(2);
-    let child = Child::start("echo", &hosts, 1);
+    let child = start("echo", &hosts, 1);
     let member = join(cluster(&hosts, 0)).unwrap();
     ping(&member, 1);
     child.signal("STOP");
@@ -204,7 +188,7 @@ fn leaving_does_not_wait_for_a_paused_process() {
 #[test]
 fn an_idle_process_sleeps() {
     let hosts = free_hosts(2);
-    let child = Child::start("echo", &hosts, 1);
+    let child = start("echo", &hosts, 1);
     let member = join(cluster(&hosts, 0)).unwrap();
     ping(&member, 1);
     let before = child.activity().unwrap();

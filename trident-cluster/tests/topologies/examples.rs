@@ -1,0 +1,151 @@
+//! The example programs that read a state, or hear from their bolts, and so need a change for a cluster.
+//! The expected values are those of their own tests.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::mpsc::{Sender, channel};
+
+use crate::support::*;
+
+#[test]
+fn word_count() {
+    const TEXTS: [&str; 2] = ["to be\nor not", "to\tbe,  to\n"];
+    let (folder, _guard) = folder("word_count");
+    let paths = ["a", "b"].map(|name| folder.join(name));
+    if leads() {
+        paths.iter().zip(TEXTS).for_each(|(path, text)| std::fs::write(path, text).unwrap());
+    }
+    meet();
+    let counts = State::new("counts");
+    trident! {
+        cluster cluster();
+        spout lines(line: String) = partitions(paths.map(|path| Lines::open(path).unwrap()));
+        lines.each(word = words(line)).group_by(word).persistent_aggregate(&counts, count = Count());
+    }
+    .parallelism(4)
+    .run()
+    .unwrap();
+    let expected = [("to", 3), ("be", 1), ("be,", 1), ("not", 1), ("or", 1)];
+    assert_shares(&counts, &expected.map(|(word, count)| (word.to_owned(), count)).into());
+}
+
+#[test]
+fn drpc() {
+    let directory = |entries: [(&str, &str); 2]| -> HashMap<String, Vec<String>> {
+        entries.map(|(key, names)| (key.into(), names.split(' ').map(String::from).collect())).into()
+    };
+    let posters = directory([("u1", "ann bo"), ("u2", "bo cy")]);
+    let followers = directory([("ann", "bo zoë li"), ("bo", "li max")]);
+    let (sentences, counts) = (Feeder::new(), State::new("counts"));
+    let (total, reach) = (Drpc::new("words"), Drpc::new("reach"));
+    let running = trident! {
+        cluster cluster();
+        spout sentences(sentence: String) = &sentences;
+        sentences.each(word = words(sentence)).group_by(word).persistent_aggregate(&counts, count = Count());
+
+        spout sums(args: String) = &total;
+        sums.each(word = words(args)).state_query(&counts, n = Get(word)).aggregate(n = Sum(n)).reply(n);
+
+        spout urls(url: String) = &reach;
+        urls.state_query(posters, posters = Get(url))
+            .each(poster = |posters| posters.unwrap_or_default())
+            .shuffle()
+            .state_query(followers, followers = Get(poster))
+            .parallelism_hint(3)
+            .each(follower = |followers| followers.unwrap_or_default())
+            .aggregate(reach = CountDistinct(follower))
+            .reply(reach);
+    }
+    .spawn()
+    .unwrap();
+    if leads() {
+        sentences.feed(["the cat saw the moon", "the end"]).unwrap();
+        assert_eq!((total.call("the cat dog").unwrap(), reach.call("u1").unwrap()), (vec![4], vec![4]));
+        running.stop();
+    } else {
+        // They are refused, not left waiting.
+        for error in [sentences.feed(["lost"]).unwrap_err(), total.call("the").unwrap_err()] {
+            assert!(error.to_string().contains("process 0"), "{error}");
+        }
+    }
+    running.wait().unwrap();
+}
+
+#[derive(Clone)]
+struct Logger {
+    task: usize,
+    log: Sender<String>,
+}
+
+impl Bolt<u32> for Logger {
+    type Output = ();
+
+    fn prepare(&mut self, context: &Context) -> Result<(), BoxError> {
+        self.task = context.partition();
+        Ok(self.log.send(format!("prepared {}", self.task))?)
+    }
+
+    fn execute(&mut self, id: u32, _: &mut Emitter<()>) -> Result<(), BoxError> {
+        Ok(self.log.send(format!("executed {id} in {}", self.task))?)
+    }
+
+    fn cleanup(&mut self) -> Result<(), BoxError> {
+        Ok(self.log.send(format!("cleaned {}", self.task))?)
+    }
+}
+
+/// The numbers that follow `word` in all processes' logs.
+fn numbers_after(word: &str, log: &[String]) -> Vec<u32> {
+    sorted(log.iter().filter_map(|line| line.split_once(word)?.1.split_whitespace().next()?.parse().ok()))
+}
+
+#[test]
+fn bolts() {
+    let (log, lines) = channel();
+    let logger = Logger { task: 0, log };
+    trident! {
+        cluster cluster();
+        spout scores(id: u32) = FixedBatch::new(3, 0..7).replicated();
+        scores.parallelism_hint(2).shuffle().bolt(logger(id)).parallelism_hint(5);
+    }
+    .max_pending(200)
+    .run()
+    .unwrap();
+    let log = gather(lines.try_iter().collect());
+    assert_sunk(numbers_after("executed", &log), (0..7).flat_map(|id| [id; 2]));
+    assert_sunk(sorted(BTreeSet::from_iter(numbers_after(" in", &log))), 0..5);
+}
+
+struct Ids(std::ops::Range<u32>, Sender<String>);
+
+impl Spout for Ids {
+    type Row = u32;
+    type Emits = Records;
+
+    fn next(&mut self, out: &mut Emitter<u32>) -> Result<Next, BoxError> {
+        let Some(id) = self.0.next() else { return Ok(Next::End) };
+        out.emit(id);
+        Ok(Next::More)
+    }
+
+    fn ack(&mut self, ids: &[u32]) -> Result<(), BoxError> {
+        Ok(ids.iter().try_for_each(|id| self.1.send(format!("acked {id}")))?)
+    }
+}
+
+#[test]
+fn core_storm() {
+    let (log, lines) = channel();
+    let spouts = [0..4, 4..8, 8..12].map(|ids| Ids(ids, log.clone()));
+    let logger = Logger { task: 0, log };
+    trident! {
+        cluster cluster();
+        spout numbers(id: u32) = partitions(spouts);
+        numbers.parallelism_hint(3).shuffle().bolt(logger(id)).parallelism_hint(3);
+    }
+    .run()
+    .unwrap();
+    let log = gather(lines.try_iter().collect());
+    for (word, count) in [("prepared", 3), ("executed", 12), ("acked", 12), ("cleaned", 3)] {
+        assert_sunk(numbers_after(word, &log), 0..count);
+    }
+}
