@@ -31,9 +31,10 @@ pub fn execute<State: Default + Send + 'static>(
     workers: usize,
     work: impl Fn(&mut Worker, Share, Output<State>) + Send + Sync + 'static,
 ) -> Vec<State> {
-    let guards = timely::execute(timely::Config::process(workers), move |worker| {
+    let (allocators, network) = crate::cluster::timely_allocators(workers);
+    let guards = timely::execute::execute_from(allocators, network, Default::default(), move |worker| {
         let output = Output::default();
-        let share = Share { index: worker.index(), workers };
+        let share = Share { index: worker.index(), workers: worker.peers() };
         work(worker, share, Rc::clone(&output));
         while worker.has_dataflows() {
             worker.step_or_park(None);

@@ -12,7 +12,7 @@ use rand_distr::{LogNormal, Zipf};
 use crate::toolkit::random::{self, Generator};
 
 const VOCABULARY: usize = 50_000;
-const WORDS_PER_LINE: usize = 10;
+pub const WORDS_PER_LINE: usize = 10;
 
 /// Part of the file's name: raise it when the text changes, so that no stale file is used.
 const VERSION: u32 = 1;

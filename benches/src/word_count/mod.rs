@@ -5,7 +5,7 @@ mod dfir;
 mod hand;
 pub mod reading;
 mod renoir;
-mod timely;
+pub mod timely;
 mod trident;
 
 use std::path::Path;
@@ -17,10 +17,10 @@ use crate::harness::{Contender, Engine, Measurement, Options, race};
 use crate::toolkit::update_borrowed;
 
 /// About 230 MB.
-const LINES: usize = 4_000_000;
+pub const LINES: usize = 4_000_000;
 
 /// A word, and how often it occurs.
-type WordCount = (String, u64);
+pub type WordCount = (String, u64);
 
 fn contenders() -> Vec<Contender<Path, WordCount>> {
     vec![
