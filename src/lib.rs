@@ -130,6 +130,7 @@ mod manual {
         Language "../docs/language.md"
         Time "../docs/time.md"
         Checkpoints "../docs/checkpoints.md"
+        Storm "../docs/storm.md"
         Files "../docs/files.md"
         Async "../docs/async.md"
         Operating "../docs/operating.md"

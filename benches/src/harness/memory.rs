@@ -4,14 +4,13 @@ use std::fs;
 use std::process;
 
 /// How far this process's resident memory rises from now on.
-///
-/// That is a lower bound on what a run needs: pages that the allocator kept from an earlier run are used again unseen.
 pub struct Growth {
     before: u64,
 }
 
 impl Growth {
     pub fn start() -> Option<Self> {
+        super::trim::free_pages();
         // Sets the peak back to the present size: see proc_pid_clear_refs(5).
         fs::write("/proc/self/clear_refs", "5").ok()?;
         Some(Self { before: peak_of_process(process::id())? })

@@ -6,6 +6,7 @@ mod memory;
 mod options;
 mod race;
 mod report;
+mod trim;
 
 pub use contender::{Contender, Engine, Label, Outcome, Style, TimedRun};
 pub use digest::Digest;

@@ -105,7 +105,8 @@ fn lookup<D: Database>(options: &Options) -> Result<Vec<Measurement>> {
     db.bare_write(&rows[..rows.len() / 2], true)?;
     db.execute("ANALYZE")?;
     let ids: &[i64] = rows.iter().map(|row| row.0).collect::<Vec<_>>().leak();
-    let contender = |engine, program: fn(&D, &[i64]) -> Result<Vec<Option<String>>>| {
+    type Names = Vec<Option<String>>;
+    let contender = |engine, program: fn(&D, &[i64]) -> Result<Names>| {
         let db = db.clone();
         Contender::plain(engine, move |ids: &[i64], _| {
             ids.iter().zip(program(&db, ids).expect("the ids are looked up"))

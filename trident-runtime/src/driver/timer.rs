@@ -47,7 +47,7 @@ impl<'r> Timer<'r> {
     }
 
     pub fn wait(&self, wait: Duration) {
-        let _ = self.line.ringing.recv_timeout(wait);
+        self.line.wait(wait);
     }
 }
 

@@ -52,7 +52,9 @@ impl Observer for Export {
             for task in 0..stage.tasks.len() {
                 let busy = since(&|it| it.stages[index].tasks[task].busy.as_micros() as u64);
                 let labels = [topology.clone(), ("stage", stage.name.clone()), ("task", task.to_string())];
-                gauge!("trident_busy_share", &labels).set((busy as f64 / elapsed as f64).min(1.0));
+                // A gauge keeps its last value for as long as the process lives.
+                let share = if metrics.is_running { (busy as f64 / elapsed as f64).min(1.0) } else { 0.0 };
+                gauge!("trident_busy_share", &labels).set(share);
             }
         }
         self.last = Some(metrics.clone());

@@ -127,7 +127,9 @@ impl Sketch {
         let stage = |(index, team): (usize, &Option<usize>)| {
             let operations = || nodes.iter().filter(|node| node.stage == index).map(|node| &node.operation);
             let Some((team, first)) = team.zip(operations().next()) else {
-                return Stage { name: "commit".into(), tasks: 1 };
+                let reply = operations().find(|operation| operation.kind == "reply");
+                let name = reply.map_or_else(|| "commit".into(), |reply| format!("reply:{}", reply.line));
+                return Stage { name, tasks: 1 };
             };
             let name = operations().find_map(|operation| operation.name.clone());
             let name = name.unwrap_or_else(|| format!("{}:{}", first.kind, first.line));

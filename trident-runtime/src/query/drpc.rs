@@ -186,7 +186,8 @@ impl<Row: Send, Args: Send + Sync> Source for Requests<Row, Args> {
     where
         Self: 'a,
     {
-        self.taker.open(reading, Budget { weigh: |_| 0 }).map(|()| None)
+        // Calls that have timed out stay queued while a stage is stuck, so each counts for much and few are let in.
+        self.taker.open(reading, Budget { weigh: |_| Budget::<Args>::BYTES / 256 }).map(|()| None)
     }
 
     fn read(&mut self, block: &mut Vec<Args>, reading: &Reading<'_, Args>) -> Result<Read, BoxError> {

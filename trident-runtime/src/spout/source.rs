@@ -372,7 +372,7 @@ impl<Row: ?Sized> Reading<'_, Row> {
     /// Sleeps for at most `timeout`. It may end early, and then the source is to say [`Read::Idle`].
     pub fn sleep(&self, timeout: Duration) {
         if self.may_wait {
-            let _ = self.line.ringing.recv_timeout(timeout);
+            self.line.wait(timeout);
         }
     }
 

@@ -7,8 +7,9 @@ mod working;
 
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
+use std::time::Duration;
 
-use crossbeam_channel::Receiver;
+use crossbeam_channel::{Receiver, never, select_biased};
 
 pub(crate) use self::reading::Reader;
 use super::control::{Alarm, Run};
@@ -31,6 +32,19 @@ impl<'r> Line<'r> {
     pub fn new(run: &'r Run) -> Self {
         let (alarm, ringing) = run.control.alarm();
         Self { run, alarm, ringing }
+    }
+
+    /// Sleeps until the alarm rings or the time is over, and returns whether it rang.
+    ///
+    /// A plain `recv` would first spin and yield. On a busy machine a thread that has yielded waits for a whole time
+    /// slice, where one that sleeps is run when it is woken.
+    pub fn wait(&self, timeout: Duration) -> bool {
+        // The second arm keeps the macro from making this a `recv`.
+        select_biased! {
+            recv(self.ringing) -> _ => true,
+            recv(never::<()>()) -> _ => false,
+            default(timeout) => false,
+        }
     }
 }
 

@@ -114,9 +114,8 @@ impl<'a> Shared<'_, 'a> {
                         break;
                     }
                 }
-                // The line holds a sender, so this cannot fail.
-                Order::Wait => drop(line.ringing.recv()),
-                Order::Pause => drop(line.ringing.recv_timeout(PAUSE)),
+                Order::Wait => _ = line.wait(Duration::MAX),
+                Order::Pause => _ = line.wait(PAUSE),
                 Order::Quit => break,
             }
         }

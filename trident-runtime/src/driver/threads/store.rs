@@ -46,7 +46,7 @@ impl<'a> Shared<'_, 'a> {
             } else if batches.is_empty() {
                 // The next commit records what the sinks have written. If none comes soon, one is made for that.
                 let pause = if std::mem::take(&mut has_delivered) { TIDYING_PAUSE } else { Duration::MAX };
-                if self.store_line().ringing.recv_timeout(pause).is_err() {
+                if !self.store_line().wait(pause) {
                     storing.finish().map_err(Failure::outside_batches)?;
                 } else {
                     has_delivered = pause < Duration::MAX;
