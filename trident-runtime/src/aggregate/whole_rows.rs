@@ -120,7 +120,7 @@ pub struct Sorting<R: Kind> {
 
 impl<By: Ordered, Rest: Kind, const LIMITED: bool> Sort<(By, Rest), LIMITED> {
     fn sorted(&self, rows: &Chunk<(By, Rest)>) -> Chunk<(By, Rest)> {
-        // The keys are sorted beside their indexes, so that comparing does not jump about in the columns.
+        // The keys are sorted beside their indexes, so that comparing does not jump about in the rows.
         let mut order: Vec<_> = rows.rows().map(|(by, _)| by).zip(0..).collect();
         order.sort_by(|(a, _), (b, _)| By::compare(*a, *b, self.descending));
         let mut sorted = Chunk::default();

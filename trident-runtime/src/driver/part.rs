@@ -234,7 +234,8 @@ pub(crate) trait Task: Send {
     fn close(&mut self, step: &Step<'_>) -> Flow;
 }
 
-/// A task's parts, and the generated closure that joins them.
+/// A task's parts, and the generated closure that joins them. It shares no cache line with another task.
+#[repr(align(128))]
 pub(crate) struct Assembled<Parts, Body> {
     pub parts: Parts,
     pub body: Body,

@@ -223,7 +223,10 @@ pub struct Outbox<P> {
 impl<P: Parcel> Outbox<P> {
     pub(crate) fn new(mailbox: Arc<Mailbox<P>>, input: usize) -> Self {
         let count = if mailbox.route == Route::Addressed { mailbox.place.tasks } else { 1 };
-        Self { mailbox, input, parcels: (0..count).map(|_| P::default()).collect() }
+        // Each row changes a parcel's length, so no other task's may follow in the same cache line.
+        let mut parcels = Vec::with_capacity(count + 128 / size_of::<P>().max(1) + 1);
+        parcels.resize_with(count, P::default);
+        Self { mailbox, input, parcels }
     }
 }
 

@@ -28,8 +28,8 @@ impl<R: Kind> Rows<R> {
         let mut wanted = share.of(parcels.iter().map(|(_, chunk)| chunk.len()).sum());
         for (_, chunk) in parcels {
             let near = chunk.text();
-            for row in wanted.start..wanted.end.min(chunk.len()) {
-                emit(chunk.get(row), near)?;
+            for row in chunk.range(wanted.start.min(chunk.len())..wanted.end.min(chunk.len())) {
+                emit(row, near)?;
             }
             wanted = wanted.start.saturating_sub(chunk.len())..wanted.end.saturating_sub(chunk.len());
             within(self.0.place.op, || Ok(self.0.recycle(step, chunk)))?;

@@ -1,7 +1,7 @@
 //! The kinds, and how each is stored between stages.
 
 use std::marker::PhantomData;
-use std::num::NonZeroUsize;
+use std::ops::Range;
 
 /// A field, or a tuple of fields, that can leave its stage.
 pub trait Kind: Copy + Default + Send + Sync + 'static {
@@ -9,15 +9,19 @@ pub trait Kind: Copy + Default + Send + Sync + 'static {
     type View<'a>: Copy;
     /// What sinks and state handles get.
     type Owned: Clone + Send + Sync + 'static;
-    /// Many values, with no allocation of their own where the kind allows.
-    type Column: Clone + Default + Send + Sync + 'static;
+    /// What a [`Chunk`](super::Chunk) has for each row.
+    type Cell: Clone + Send + Sync + 'static;
+    /// What its rows share: their values of varying length, end to end, so that none needs an allocation.
+    type Buffers: Clone + Default + Send + Sync + 'static;
 
     fn own(view: Self::View<'_>) -> Self::Owned;
     fn lend(owned: &Self::Owned) -> Self::View<'_>;
-    fn push(column: &mut Self::Column, view: Self::View<'_>);
-    fn get(column: &Self::Column, row: usize) -> Self::View<'_>;
-    /// Empties the column and keeps its buffers.
-    fn clear(column: &mut Self::Column);
+    fn put(view: Self::View<'_>, buffers: &mut Self::Buffers) -> Self::Cell;
+    fn get<'a>(cell: &'a Self::Cell, buffers: &'a Self::Buffers) -> Self::View<'a>;
+
+    /// Empties the buffers and keeps their memory.
+    #[inline]
+    fn clear(_buffers: &mut Self::Buffers) {}
 
     /// Overwrites `owned`, and keeps its buffer where it has one.
     #[inline]
@@ -25,9 +29,9 @@ pub trait Kind: Copy + Default + Send + Sync + 'static {
         *owned = Self::own(view);
     }
 
-    /// The first text buffer in the column: the `near` of [`KeyKind::probe`](super::KeyKind::probe).
+    /// The first text buffer: the `near` of [`KeyKind::probe`](super::KeyKind::probe).
     #[inline]
-    fn text(_column: &Self::Column) -> &[u8] {
+    fn text(_buffers: &Self::Buffers) -> &[u8] {
         &[]
     }
 }
@@ -70,24 +74,11 @@ macro_rules! zero_sized {
 }
 zero_sized!(List<T>, Copied<T, Class>, Shared<T>);
 
-/// Values of varying length, end to end in one buffer.
-#[derive(Clone, Default)]
-pub struct Spans<Buffer> {
-    buffer: Buffer,
-    ends: Vec<usize>,
-}
-
-impl<Buffer> Spans<Buffer> {
-    #[inline(always)]
-    fn span(&self, row: usize) -> std::ops::Range<usize> {
-        self.ends.get(row.wrapping_sub(1)).map_or(0, |start| *start)..self.ends[row]
-    }
-}
-
 impl Kind for Text {
     type View<'a> = &'a str;
     type Owned = String;
-    type Column = Spans<String>;
+    type Cell = Range<usize>;
+    type Buffers = String;
 
     #[inline]
     fn own(view: &str) -> String {
@@ -102,28 +93,29 @@ impl Kind for Text {
         owned
     }
     #[inline(always)]
-    fn push(column: &mut Self::Column, view: &str) {
-        column.buffer.push_str(view);
-        column.ends.push(column.buffer.len());
+    fn put(view: &str, buffer: &mut String) -> Range<usize> {
+        let start = buffer.len();
+        buffer.push_str(view);
+        start..buffer.len()
     }
     #[inline(always)]
-    fn get(column: &Self::Column, row: usize) -> &str {
-        &column.buffer[column.span(row)]
+    fn get<'a>(cell: &'a Range<usize>, buffer: &'a String) -> &'a str {
+        &buffer[cell.clone()]
     }
-    fn clear(column: &mut Self::Column) {
-        column.buffer.clear();
-        column.ends.clear();
+    fn clear(buffer: &mut String) {
+        buffer.clear();
     }
     #[inline]
-    fn text(column: &Self::Column) -> &[u8] {
-        column.buffer.as_bytes()
+    fn text(buffer: &String) -> &[u8] {
+        buffer.as_bytes()
     }
 }
 
 impl<T: Clone + Send + Sync + 'static> Kind for List<T> {
     type View<'a> = &'a [T];
     type Owned = Vec<T>;
-    type Column = Spans<Vec<T>>;
+    type Cell = Range<usize>;
+    type Buffers = Vec<T>;
 
     fn own(view: &[T]) -> Vec<T> {
         view.to_vec()
@@ -132,24 +124,25 @@ impl<T: Clone + Send + Sync + 'static> Kind for List<T> {
         owned
     }
     #[inline]
-    fn push(column: &mut Self::Column, view: &[T]) {
-        column.buffer.extend_from_slice(view);
-        column.ends.push(column.buffer.len());
+    fn put(view: &[T], buffer: &mut Vec<T>) -> Range<usize> {
+        let start = buffer.len();
+        buffer.extend_from_slice(view);
+        start..buffer.len()
     }
     #[inline]
-    fn get(column: &Self::Column, row: usize) -> &[T] {
-        &column.buffer[column.span(row)]
+    fn get<'a>(cell: &'a Range<usize>, buffer: &'a Vec<T>) -> &'a [T] {
+        &buffer[cell.clone()]
     }
-    fn clear(column: &mut Self::Column) {
-        column.buffer.clear();
-        column.ends.clear();
+    fn clear(buffer: &mut Vec<T>) {
+        buffer.clear();
     }
 }
 
 impl<T: Copy + Send + Sync + 'static, Class: 'static> Kind for Copied<T, Class> {
     type View<'a> = T;
     type Owned = T;
-    type Column = Vec<T>;
+    type Cell = T;
+    type Buffers = ();
 
     #[inline(always)]
     fn own(view: T) -> T {
@@ -160,22 +153,20 @@ impl<T: Copy + Send + Sync + 'static, Class: 'static> Kind for Copied<T, Class> 
         *owned
     }
     #[inline(always)]
-    fn push(column: &mut Vec<T>, view: T) {
-        column.push(view);
+    fn put(view: T, (): &mut ()) -> T {
+        view
     }
     #[inline(always)]
-    fn get(column: &Vec<T>, row: usize) -> T {
-        column[row]
-    }
-    fn clear(column: &mut Vec<T>) {
-        column.clear();
+    fn get<'a>(cell: &'a T, (): &'a ()) -> Self::View<'a> {
+        *cell
     }
 }
 
 impl<T: Clone + Send + Sync + 'static> Kind for Shared<T> {
     type View<'a> = &'a T;
     type Owned = T;
-    type Column = Vec<T>;
+    type Cell = T;
+    type Buffers = ();
 
     fn own(view: &T) -> T {
         view.clone()
@@ -184,31 +175,20 @@ impl<T: Clone + Send + Sync + 'static> Kind for Shared<T> {
         owned
     }
     #[inline]
-    fn push(column: &mut Vec<T>, view: &T) {
-        column.push(view.clone());
+    fn put(view: &T, (): &mut ()) -> T {
+        view.clone()
     }
     #[inline]
-    fn get(column: &Vec<T>, row: usize) -> &T {
-        &column[row]
+    fn get<'a>(cell: &'a T, (): &'a ()) -> &'a T {
+        cell
     }
-    fn clear(column: &mut Vec<T>) {
-        column.clear();
-    }
-}
-
-/// The values that are there, and for each row which of them is its own.
-#[derive(Clone, Default)]
-pub struct Sparse<Column> {
-    values: Column,
-    count: usize,
-    /// Positions in `values`, from 1.
-    positions: Vec<Option<NonZeroUsize>>,
 }
 
 impl<K: Kind> Kind for Opt<K> {
     type View<'a> = Option<K::View<'a>>;
     type Owned = Option<K::Owned>;
-    type Column = Sparse<K::Column>;
+    type Cell = Option<K::Cell>;
+    type Buffers = K::Buffers;
 
     #[inline]
     fn own(view: Self::View<'_>) -> Self::Owned {
@@ -219,42 +199,36 @@ impl<K: Kind> Kind for Opt<K> {
         owned.as_ref().map(K::lend)
     }
     #[inline]
-    fn push(column: &mut Self::Column, view: Self::View<'_>) {
-        column.positions.push(view.and_then(|value| {
-            K::push(&mut column.values, value);
-            column.count += 1;
-            NonZeroUsize::new(column.count)
-        }));
+    fn put(view: Self::View<'_>, buffers: &mut K::Buffers) -> Self::Cell {
+        view.map(|view| K::put(view, buffers))
     }
     #[inline]
-    fn get(column: &Self::Column, row: usize) -> Self::View<'_> {
-        column.positions[row].map(|position| K::get(&column.values, position.get() - 1))
+    fn get<'a>(cell: &'a Self::Cell, buffers: &'a K::Buffers) -> Self::View<'a> {
+        cell.as_ref().map(|cell| K::get(cell, buffers))
     }
-    fn clear(column: &mut Self::Column) {
-        K::clear(&mut column.values);
-        column.count = 0;
-        column.positions.clear();
+    fn clear(buffers: &mut K::Buffers) {
+        K::clear(buffers);
     }
     #[inline]
-    fn text(column: &Self::Column) -> &[u8] {
-        K::text(&column.values)
+    fn text(buffers: &K::Buffers) -> &[u8] {
+        K::text(buffers)
     }
 }
 
 impl Kind for () {
     type View<'a> = ();
     type Owned = ();
-    type Column = ();
+    type Cell = ();
+    type Buffers = ();
 
     #[inline(always)]
     fn own((): ()) {}
     #[inline(always)]
     fn lend((): &()) {}
     #[inline(always)]
-    fn push((): &mut (), (): ()) {}
+    fn put((): (), (): &mut ()) {}
     #[inline(always)]
-    fn get((): &(), _row: usize) {}
-    fn clear((): &mut ()) {}
+    fn get<'a>((): &'a (), (): &'a ()) -> Self::View<'a> {}
 }
 
 macro_rules! tuple_kind {
@@ -262,7 +236,8 @@ macro_rules! tuple_kind {
         impl<$($K: Kind),*> Kind for ($($K,)*) {
             type View<'a> = ($($K::View<'a>,)*);
             type Owned = ($($K::Owned,)*);
-            type Column = ($($K::Column,)*);
+            type Cell = ($($K::Cell,)*);
+            type Buffers = ($($K::Buffers,)*);
 
             #[inline]
             fn own(view: Self::View<'_>) -> Self::Owned {
@@ -273,19 +248,19 @@ macro_rules! tuple_kind {
                 ($($K::lend(&owned.$i),)*)
             }
             #[inline(always)]
-            fn push(column: &mut Self::Column, view: Self::View<'_>) {
-                $($K::push(&mut column.$i, view.$i);)*
+            fn put(view: Self::View<'_>, buffers: &mut Self::Buffers) -> Self::Cell {
+                ($($K::put(view.$i, &mut buffers.$i),)*)
             }
             #[inline(always)]
-            fn get(column: &Self::Column, row: usize) -> Self::View<'_> {
-                ($($K::get(&column.$i, row),)*)
+            fn get<'a>(cell: &'a Self::Cell, buffers: &'a Self::Buffers) -> Self::View<'a> {
+                ($($K::get(&cell.$i, &buffers.$i),)*)
             }
-            fn clear(column: &mut Self::Column) {
-                $($K::clear(&mut column.$i);)*
+            fn clear(buffers: &mut Self::Buffers) {
+                $($K::clear(&mut buffers.$i);)*
             }
             #[inline]
-            fn text(column: &Self::Column) -> &[u8] {
-                [$($K::text(&column.$i)),*].into_iter().find(|text| !text.is_empty()).unwrap_or(&[])
+            fn text(buffers: &Self::Buffers) -> &[u8] {
+                [$($K::text(&buffers.$i)),*].into_iter().find(|text| !text.is_empty()).unwrap_or(&[])
             }
         }
     };

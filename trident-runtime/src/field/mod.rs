@@ -1,4 +1,4 @@
-//! Fields: how a value is viewed, stored in a column, used as a key and ordered.
+//! Fields: how a value is viewed, stored in a chunk, used as a key and ordered.
 //!
 //! The macro knows a field's name but not its type. Where a field is born, [`probe`] picks a zero-sized
 //! *kind* for it, and everything else is generic over kinds. Tuples of kinds are kinds, so rows and keys need

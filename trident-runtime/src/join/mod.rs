@@ -2,6 +2,7 @@
 //! A row whose key has a `None` in it joins nothing.
 
 mod hash_join;
+mod queue;
 mod side;
 #[cfg(feature = "checkpoint")]
 mod stored;
@@ -82,7 +83,7 @@ pub struct Join<K: KeyKind, M: Kind, L: Kind, R: Kind> {
     pairing: Pairing,
     outer: Outer,
     kept: Kept<K, M, L, R>,
-    hash_join: HashJoin<K>,
+    hash_join: HashJoin,
     timeline: Option<(Wish, Arc<Timeline>)>,
     fired: Fired,
 }

@@ -29,8 +29,16 @@ impl<K: KeyKind, M: Kind, R: Kind> Side<K, M, R> {
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = (Option<StoredKey<'_, K>>, Row<'_, M, R>)> {
-        let keyed = (0..self.keyed.len()).map(|row| (Some(self.keyed.key(row)), self.keyed.rest.get(row)));
-        keyed.chain(self.keyless.rows().map(|row| (None, row)))
+        (0..self.len()).map(|index| self.row(index))
+    }
+
+    /// Those with a key come first.
+    #[inline(always)]
+    pub(super) fn row(&self, index: usize) -> (Option<StoredKey<'_, K>>, Row<'_, M, R>) {
+        match index.checked_sub(self.keyed.len()) {
+            None => (Some(self.keyed.key(index)), self.keyed.rest.get(index)),
+            Some(index) => (None, self.keyless.get(index)),
+        }
     }
 
     pub(super) fn len(&self) -> usize {

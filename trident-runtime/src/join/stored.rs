@@ -1,8 +1,8 @@
 //! Joins in a checkpoint. As with windows, the log is the input and how far time has come, and reading it back
 //! runs the same code with the pairs dropped.
 
+use super::queue::{Queue, Waiting};
 use super::side::Side;
-use super::within::{Queue, Waiting};
 use super::{Join, Kept, Pairing};
 use crate::checkpoint::durable::{Durable, Keeping, Restoring, fields, unknown_record};
 use crate::checkpoint::encoding::{Decoder, Encoder};
@@ -48,7 +48,7 @@ fn write_queue<K: StoredKind, X: StoredKind>(
     queue: &Queue<X>,
     out: &mut Encoder,
 ) -> Flow {
-    queue.iter().try_for_each(|Waiting { time, row, is_paired }| {
+    queue.rows().iter().try_for_each(|Waiting { time, row, is_paired }| {
         WAITING.write(out).and(side.write(out)).and(Opt::<K>::write(key, out))?;
         time.write(out).and(is_paired.write(out)).and(X::write(X::lend(row), out))
     })

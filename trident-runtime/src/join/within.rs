@@ -1,26 +1,13 @@
 //! `within`: pairs rows that are at most a distance apart in time. A pair comes out when its second row comes,
 //! with the later of their times; a row is kept until no timely row can be near it.
 
-use std::collections::VecDeque;
-
+use super::queue::{Queue, Waiting};
 use super::side::Side;
 use super::{Outer, Pair};
 use crate::fault::Flow;
 use crate::field::{KeyKind, Kind, Opt};
 use crate::table::{Agenda, Table};
 use crate::time::{Moment, Nanos, Span, before};
-
-/// A row that belongs this far back in its queue is not put there at once: that would be quadratic.
-const NEARLY_IN_ORDER: usize = 32;
-
-pub(super) struct Waiting<R: Kind> {
-    pub(super) time: Nanos,
-    pub(super) row: R::Owned,
-    pub(super) is_paired: bool,
-}
-
-/// One key's rows of one side, by time.
-pub(super) type Queue<R> = VecDeque<Waiting<R>>;
 
 pub(super) struct Queues<L: Kind, R: Kind> {
     pub(super) left: Queue<L>,
@@ -77,14 +64,17 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         self.add(
             lefts,
             self.outer[0],
+            Nanos::MIN,
             |both| (&mut both.left, &mut both.right),
-            |at, left, right| emit(at, (Some(L::lend(left)), Some(R::lend(right)))),
+            |at, left, right| emit(at, (Some(left), Some(R::lend(right)))),
         )?;
         self.add(
             rights,
             self.outer[1],
+            // The batch's left rows are all in, so a right row that expires with it has met its last partner.
+            if self.outer[1] { Nanos::MIN } else { watermark },
             |both| (&mut both.right, &mut both.left),
-            |at, right, left| emit(at, (Some(L::lend(left)), Some(R::lend(right)))),
+            |at, right, left| emit(at, (Some(L::lend(left)), Some(right))),
         )?;
         self.expire(watermark, last_time, emit)?;
         Ok(self.expiries.next())
@@ -103,7 +93,7 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         if both.lists(expiry) {
             self.expiries.add(expiry, key.clone());
         }
-        queue(both).push_back(row);
+        queue(both).add(row);
     }
 
     /// The time from which a row cannot pair with one of `time`.
@@ -116,45 +106,49 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         if distance == Nanos::MAX { distance } else { time.saturating_add(distance + 1) }
     }
 
+    /// Pairs the rows of one side, and keeps those that expire after `passed`.
+    #[inline(never)]
     fn add<M: Kind<Owned: Moment>, Own: Kind, Other: Kind>(
         &mut self,
         sides: &[Side<K, M, Own>],
         is_outer: bool,
+        passed: Nanos,
         queues: impl Fn(&mut Queues<L, R>) -> (&mut Queue<Own>, &mut Queue<Other>),
-        mut pair: impl FnMut(Span, &Own::Owned, &Other::Owned) -> Flow,
+        mut pair: impl for<'a> FnMut(Span, Own::View<'a>, &'a Other::Owned) -> Flow,
     ) -> Flow {
         let mut unsorted = Table::<Opt<K>, ()>::default();
-        for (key, (moment, row)) in
-            sides.iter().flat_map(Side::rows).filter(|(key, _)| is_outer || key.is_some())
-        {
-            let time = M::own(moment).span().start;
-            let expiry = Self::expiry(self.distance, time);
-            let mut new = Waiting { time, row: Own::own(row), is_paired: false };
-            let both = self.keys.entry(key.as_ref().map(|key| key.probe()), Queues::new);
-            // A row that stays to the end, and does not come out then, needs no place on the agenda.
-            let has_fate = is_outer || expiry < Nanos::MAX;
-            if has_fate && both.lists(expiry) {
-                self.expiries.add(expiry, key.as_ref().map(|key| K::own(key.view())));
-            }
-            let (own, others) = queues(both);
-            if key.is_some() {
-                let first = others.partition_point(|other| other.time < before(time, self.distance));
-                for other in others.range_mut(first..).take_while(|other| other.time < expiry) {
-                    (new.is_paired, other.is_paired) = (true, true);
-                    pair(instant(time.max(other.time)), &new.row, &other.row)?;
+        for side in sides {
+            let wanted = side.keyed.len() + if is_outer { side.keyless.len() } else { 0 };
+            for index in 0..wanted {
+                let (key, (moment, row)) = side.row(index);
+                let (time, probe) = (M::own(moment).span().start, key.as_ref().map(|key| key.probe()));
+                let (expiry, mut is_paired) = (Self::expiry(self.distance, time), false);
+                let bucket = self.keys.find(probe);
+                if let Some(bucket) = bucket.filter(|_| key.is_some()) {
+                    let others = queues(self.keys.value_mut(bucket)).1.since(before(time, self.distance));
+                    for other in others.iter_mut().take_while(|other| other.time < expiry) {
+                        (is_paired, other.is_paired) = (true, true);
+                        pair(instant(time.max(other.time)), side.row(index).1.1, &other.row)?;
+                    }
+                }
+                if expiry <= passed {
+                    continue;
+                }
+                let bucket = bucket.unwrap_or_else(|| self.keys.insert(probe, Queues::new()));
+                let both = self.keys.value_mut(bucket);
+                // A row that stays to the end, and does not come out then, needs no place on the agenda.
+                let has_fate = is_outer || expiry < Nanos::MAX;
+                if has_fate && both.lists(expiry) {
+                    self.expiries.add(expiry, key.as_ref().map(|key| K::own(key.view())));
+                }
+                // No row is looked for on this side until all are in, so the sort can wait.
+                if !queues(both).0.add(Waiting { time, row: Own::own(row), is_paired }) {
+                    unsorted.entry(probe, || ());
                 }
             }
-            // No row is looked for on this side until all are in. One that is far out of order waits for a sort.
-            let later = own.iter().rev().take(NEARLY_IN_ORDER).take_while(|it| it.time > time).count();
-            own.insert(own.len() - later, new);
-            if later == NEARLY_IN_ORDER {
-                unsorted.entry(key.as_ref().map(|key| key.probe()), || ());
-            }
         }
-        unsorted.drain(|key, ()| {
-            let both = self.keys.get_mut(key.probe()).expect("the key has rows");
-            Ok(queues(both).0.make_contiguous().sort_by_key(|waiting| waiting.time))
-        })
+        unsorted
+            .drain(|key, ()| Ok(queues(self.keys.get_mut(key.probe()).expect("the key has rows")).0.sort()))
     }
 
     fn expire(&mut self, watermark: Nanos, last_time: Option<Nanos>, emit: Emit<'_, L, R>) -> Flow {
@@ -171,23 +165,17 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
                 (Nanos::MAX, Some(last_time)) => instant(time.max(last_time)),
                 (expiry, _) => instant(expiry - 1),
             };
-            while let Some(gone) = left.pop_front_if(|first| expiry(first.time) <= watermark) {
-                if self.outer[0] && !gone.is_paired {
-                    emit(at(gone.time), (Some(L::lend(&gone.row)), None))?;
-                }
-            }
-            while let Some(gone) = right.pop_front_if(|first| expiry(first.time) <= watermark) {
-                if self.outer[1] && !gone.is_paired {
-                    emit(at(gone.time), (None, Some(R::lend(&gone.row))))?;
-                }
-            }
-            *listed = left
-                .front()
-                .map(|it| it.time)
-                .into_iter()
-                .chain(right.front().map(|it| it.time))
-                .min()
-                .map(expiry);
+            let is_due = |time| expiry(time) <= watermark;
+            left.expire(is_due, |gone| {
+                let mut alone = gone.iter().take_while(|_| self.outer[0]).filter(|gone| !gone.is_paired);
+                alone.try_for_each(|gone| emit(at(gone.time), (Some(L::lend(&gone.row)), None)))
+            })?;
+            right.expire(is_due, |gone| {
+                let mut alone = gone.iter().take_while(|_| self.outer[1]).filter(|gone| !gone.is_paired);
+                alone.try_for_each(|gone| emit(at(gone.time), (None, Some(R::lend(&gone.row)))))
+            })?;
+            let oldest = [left.rows().first().map(|it| it.time), right.rows().first().map(|it| it.time)];
+            *listed = oldest.into_iter().flatten().min().map(expiry);
             match *listed {
                 Some(next) => self.expiries.add(next, key),
                 None => drop(self.keys.remove(bucket)),

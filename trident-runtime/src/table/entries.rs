@@ -54,6 +54,11 @@ impl<'a, K: KeyKind> StoredKey<'a, K> {
     }
 
     #[inline(always)]
+    pub fn is(&self, key: K::Probe<'_>) -> bool {
+        K::matches::<false>(key, self.stored, self.texts)
+    }
+
+    #[inline(always)]
     pub fn view(&self) -> K::View<'a> {
         K::view(self.stored, self.texts)
     }

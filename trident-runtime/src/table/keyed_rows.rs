@@ -30,6 +30,11 @@ impl<K: KeyKind, R: Kind> KeyedRows<K, R> {
     }
 
     #[inline(always)]
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = StoredKey<'_, K>> + DoubleEndedIterator {
+        self.keys.iter().map(|stored| StoredKey { stored, texts: &self.texts })
+    }
+
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.keys.len()
     }

@@ -19,8 +19,45 @@ type Timed<T, R> = (Copied<Stamp<T>>, R);
 /// One task's rows, as runs from one spout partition each.
 pub struct Runs<T: 'static, R: Kind> {
     rows: Chunk<Timed<T, R>>,
-    /// Each run's partition, and the row that it ends before.
-    runs: Vec<(usize, usize)>,
+    runs: Vec<Run>,
+}
+
+struct Run {
+    partition: usize,
+    /// The row that it ends before.
+    end: usize,
+    /// Whether its times never fall, so that its first and last rows speak for all.
+    is_in_order: bool,
+}
+
+/// Judges the rows of one run, in order.
+struct Judge {
+    /// The times between which the next row is timely.
+    earliest: Nanos,
+    horizon: Nanos,
+    delay: Nanos,
+}
+
+impl Judge {
+    /// How many of these rows are timely, before the first that is not.
+    #[inline(never)]
+    fn count_timely<T, Rest>(&mut self, rows: &[(Stamp<T>, Rest)], are_in_order: bool) -> usize {
+        let (mut earliest, horizon) = (self.earliest, self.horizon);
+        if let (true, Some((first, _)), Some((last, _))) = (are_in_order, rows.first(), rows.last())
+            && earliest <= first.0
+            && last.0 <= horizon
+        {
+            return rows.len();
+        }
+        let is_timely = |&&(Stamp(time, _), _): &&(Stamp<T>, Rest)| {
+            let is_timely = (earliest..=horizon).contains(&time);
+            earliest = if is_timely { earliest.max(before(time, self.delay)) } else { earliest };
+            is_timely
+        };
+        let count = rows.iter().take_while(is_timely).count();
+        self.earliest = earliest;
+        count
+    }
 }
 
 impl<T, R: Kind> Default for Runs<T, R> {
@@ -88,21 +125,21 @@ impl<T, R: Kind> EventTime<T, R> {
             #[inline(always)]
             |Runs { rows, runs }| {
                 let (near, mut first, mut late) = (rows.text(), 0, 0);
-                for &(partition, end) in &*runs {
+                for &Run { partition, end, is_in_order } in &*runs {
                     let (newest, given) = self.timeline.before(step, (self.input, partition, step.rank));
-                    let mut earliest = given.max(before(newest, delay));
-                    for row in (first..end).map(|row| rows.get(row)) {
-                        let Stamp(time, _) = row.0;
-                        if time < earliest || time > horizon {
-                            std::hint::cold_path();
-                            late += 1;
-                            emit(row, false, near)?;
-                            continue;
+                    let mut judge = Judge { earliest: given.max(before(newest, delay)), horizon, delay };
+                    while first < end {
+                        let timely =
+                            first..first + judge.count_timely(&rows.cells()[first..end], is_in_order);
+                        first = timely.end;
+                        for row in rows.range(timely) {
+                            emit(row, true, near)?;
                         }
-                        earliest = earliest.max(before(time, delay));
-                        emit(row, true, near)?;
+                        if first < end {
+                            emit(rows.get(first), false, near)?;
+                            (first, late) = (first + 1, late + 1);
+                        }
                     }
-                    first = end;
                 }
                 step.run.late.fetch_add(late, Ordering::Relaxed);
                 Ok(())
@@ -128,7 +165,7 @@ impl<T, R: Kind> Part for StampingInlet<T, R> {
 
     fn open(&mut self, _step: &Step<'_>) -> Flow<Self::Task> {
         let outbox = Outbox::new(self.0.mailbox.clone(), 0);
-        Ok(Stamping { head: self.0.clone(), outbox, rows: Chunk::default(), partition: None })
+        Ok(Stamping { head: self.0.clone(), outbox, rows: Chunk::default(), partition: NO_RUN })
     }
 }
 
@@ -139,26 +176,37 @@ pub struct Stamping<T: 'static, R: Kind> {
     /// The parcel's rows, while it is being filled.
     rows: Chunk<Timed<T, R>>,
     /// The partition of the run that is open.
-    partition: Option<usize>,
+    partition: usize,
 }
+
+const NO_RUN: usize = usize::MAX;
 
 impl<T, R: Kind> Stamping<T, R> {
     #[cold]
     fn end_run(&mut self, step: &Step<'_>) -> Flow {
-        let Some(partition) = self.partition.take() else { return Ok(()) };
+        let partition = std::mem::replace(&mut self.partition, NO_RUN);
+        if partition == NO_RUN {
+            return Ok(());
+        }
         let runs = &mut self.outbox.parcels[0].runs;
-        let times = &self.rows.columns().0[runs.last().map_or(0, |&(_, end)| end)..];
-        let horizon = self.head.horizon(step);
-        let (oldest, newest) =
-            times.iter().fold((Nanos::MAX, Nanos::MIN), |(oldest, newest), &Stamp(time, _)| {
+        let times = self.rows.cells()[runs.last().map_or(0, |run| run.end)..].iter().map(|(time, _)| time.0);
+        let (is_in_order, horizon) = (times.clone().is_sorted(), self.head.horizon(step));
+        let (oldest, newest) = if is_in_order {
+            (
+                times.clone().next().unwrap_or(Nanos::MAX),
+                times.rev().find(|&time| time <= horizon).unwrap_or(Nanos::MIN),
+            )
+        } else {
+            times.fold((Nanos::MAX, Nanos::MIN), |(oldest, newest), time| {
                 (oldest.min(time), newest.max(if time <= horizon { time } else { Nanos::MIN }))
-            });
+            })
+        };
         if oldest == Nanos::MIN {
             return Err(Fault::new(
                 "a row's time is before the year 1678, which is out of range; is its unit right?",
             ));
         }
-        runs.push((partition, self.rows.len()));
+        runs.push(Run { partition, end: self.rows.len(), is_in_order });
         self.head.timeline.report(step, (self.head.input, partition, step.rank), newest);
         Ok(())
     }
@@ -178,9 +226,9 @@ pub fn send_timed<T, R: Kind>(
         op,
         #[inline(always)]
         || {
-            if outlet.partition != Some(step.partition.get()) {
+            if outlet.partition != step.partition.get() {
                 outlet.end_run(step)?;
-                outlet.partition = Some(step.partition.get());
+                outlet.partition = step.partition.get();
             }
             Ok(outlet.rows.push(row))
         },
