@@ -1,4 +1,7 @@
 //! Pairs the rows of one scope, whichever that is: a batch, a window or the whole input.
+//!
+//! The processor cannot guess how many partners a row has, and a wrong guess costs more than a lookup. So likely pairs
+//! are first listed, nearly without branches, and then checked and emitted in one straight loop.
 
 use super::side::Side;
 use super::{Outer, Pair};
@@ -7,22 +10,22 @@ use crate::field::{KeyKind, Kind};
 use crate::hash::Mixer;
 
 /// A right row, and the link of the next one in its bucket.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Link {
-    /// The bits of its key's hash that did not choose the bucket.
+    /// Bits of its key's hash that did not choose the bucket. Only [`END`] has 0.
     tag: u32,
+    next: u32,
     side: u32,
     row: u32,
-    next: u32,
 }
 
-/// Out of bounds for the links.
-const END: u32 = u32::MAX;
-
-/// With this many, few chains have two keys, and so the processor can tell where they end.
-const BUCKETS_PER_ROW: usize = 4;
-/// How many left rows' buckets are fetched from memory together.
-const BLOCK: usize = 128;
+/// The link that ends every chain. It leads to itself.
+const END: u32 = 0;
+const BUCKETS_PER_ROW: usize = 2;
+/// This many links are followed for each left row, whether its chain has so many or not.
+const BLIND_STEPS: usize = 3;
+/// How many candidates are listed at a time, unless one row has more.
+const CANDIDATES: usize = 512;
 
 /// An index over the right rows, which stay where they are, keys and all. Its buffers serve one scope after another.
 #[derive(Default)]
@@ -32,6 +35,8 @@ pub(super) struct HashJoin {
     links: Vec<Link>,
     /// For each link. Empty unless right rows without a partner are wanted.
     is_paired: Vec<bool>,
+    /// Left rows with links of the same tag. If those without a partner are wanted, each row's last is [`END`].
+    candidates: Vec<(u32, u32)>,
 }
 
 impl HashJoin {
@@ -47,30 +52,32 @@ impl HashJoin {
         self.index(rights);
         self.is_paired.clear();
         self.is_paired.resize(if right_outer { self.links.len() } else { 0 }, false);
-        let (links, mut found) = (&self.links[..], [(0, END); BLOCK]);
         for side in lefts {
-            for first in (0..side.keyed.len()).step_by(BLOCK) {
-                for (row, &(tag, mut next)) in (first..).zip(find(&self.buckets, side, first, &mut found)) {
-                    let (key, left) = (side.keyed.key(row).probe(), Some(side.keyed.rest.get(row).1));
-                    let mut is_alone = left_outer;
-                    while let Some(link) = links.get(next as usize) {
-                        let (right, row) = (&rights[link.side as usize].keyed, link.row as usize);
-                        if link.tag == tag && right.key(row).is(key) {
-                            is_alone = false;
-                            self.is_paired.get_mut(next as usize).into_iter().for_each(|is| *is = true);
-                            emit((left, Some(right.rest.get(row).1)))?;
+            let (mut first, mut has_partner) = (0, false);
+            while first < side.keyed.len() {
+                let count = self.list_candidates(side, &mut first, left_outer);
+                for &(row, link) in &self.candidates[..count] {
+                    let partner = if link != END {
+                        let Link { side: of, row: at, .. } = self.links[link as usize];
+                        let right = &rights[of as usize].keyed;
+                        if !right.key(at as usize).is(side.keyed.key(row as usize).probe()) {
+                            continue;
                         }
-                        next = link.next;
-                    }
-                    if is_alone {
-                        emit((left, None))?;
-                    }
+                        has_partner = true;
+                        self.is_paired.get_mut(link as usize).into_iter().for_each(|is| *is = true);
+                        Some(right.rest.get(at as usize).1)
+                    } else if std::mem::take(&mut has_partner) {
+                        continue;
+                    } else {
+                        None
+                    };
+                    emit((Some(side.keyed.rest.get(row as usize).1), partner))?;
                 }
             }
             side.keyless.rows().filter(|_| left_outer).try_for_each(|(_, row)| emit((Some(row), None)))?;
         }
         if right_outer {
-            let unpaired = links.iter().zip(&self.is_paired).rev().filter(|(_, is_paired)| !**is_paired);
+            let unpaired = self.links.iter().zip(&self.is_paired).skip(1).rev().filter(|(_, is)| !**is);
             let unpaired =
                 unpaired.map(|(link, _)| rights[link.side as usize].keyed.rest.get(link.row as usize));
             let keyless = rights.iter().flat_map(|side| side.keyless.rows());
@@ -82,46 +89,68 @@ impl HashJoin {
     /// Goes backwards, so that each chain goes forwards.
     #[inline(never)]
     fn index<K: KeyKind, M: Kind, R: Kind>(&mut self, rights: &[Side<K, M, R>]) {
-        let rows: usize = rights.iter().map(|side| side.keyed.len()).sum();
-        assert!(rows < END as usize, "one task cannot join so many rows; raise `parallelism_hint`");
+        let rows = count(rights.iter().map(|side| side.keyed.len()).sum());
         self.buckets.clear();
-        self.buckets.resize((rows * BUCKETS_PER_ROW).next_power_of_two(), END);
+        self.buckets.resize((rows as usize * BUCKETS_PER_ROW).next_power_of_two(), END);
         self.links.clear();
+        self.links.push(Link::default());
         let (buckets, mixer) = (&mut self.buckets[..], Mixer::secret());
         for (side, rows) in rights.iter().enumerate().rev() {
-            let first = self.links.len() as u32;
-            self.links.extend(rows.keyed.keys().enumerate().rev().zip(first..END).map(
-                |((row, key), link)| {
-                    let (tag, bucket) = split(mixer.hash::<K>(key.probe()), buckets.len());
-                    Link {
-                        tag,
-                        side: side as u32,
-                        row: row as u32,
-                        next: std::mem::replace(&mut buckets[bucket], link),
-                    }
-                },
-            ));
+            let numbered = rows.keyed.keys().enumerate().rev().zip(self.links.len() as u32..u32::MAX);
+            self.links.extend(numbered.map(|((row, key), link)| {
+                let (tag, bucket) = split(mixer.hash::<K>(key.probe()), buckets.len());
+                let next = std::mem::replace(&mut buckets[bucket], link);
+                Link { tag, next, side: side as u32, row: row as u32 }
+            }));
         }
+    }
+
+    /// Lists those of some rows from `first` on, moves `first` past them, and returns how many there are.
+    #[inline(never)]
+    fn list_candidates<K: KeyKind, M: Kind, L: Kind>(
+        &mut self,
+        side: &Side<K, M, L>,
+        first: &mut usize,
+        is_outer: bool,
+    ) -> usize {
+        let (buckets, links, mixer) = (&self.buckets[..], &self.links[..], Mixer::secret());
+        let (mut listed, mut row) = (0, *first as u32);
+        // A row lists each link at most once, and writes one slot past what it lists. Pages are used when touched.
+        if self.candidates.len() <= CANDIDATES + links.len() {
+            self.candidates = vec![(0, END); (CANDIDATES + links.len()) * 2];
+        }
+        let (candidates, rows) = (&mut self.candidates[..], count(side.keyed.len()));
+        while row < rows && listed < CANDIDATES {
+            let (tag, bucket) = split(mixer.hash::<K>(side.keyed.key(row as usize).probe()), buckets.len());
+            let mut next = buckets[bucket];
+            loop {
+                for _ in 0..BLIND_STEPS {
+                    let link = links[next as usize];
+                    candidates[listed] = (row, next);
+                    listed += usize::from(link.tag == tag);
+                    next = link.next;
+                }
+                if next == END {
+                    break;
+                }
+            }
+            if is_outer {
+                candidates[listed] = (row, END);
+                listed += 1;
+            }
+            row += 1;
+        }
+        *first = row as usize;
+        listed
     }
 }
 
-/// The tag and the first link for each row from `first` on.
-#[inline(never)]
-fn find<'f, K: KeyKind, M: Kind, L: Kind>(
-    buckets: &[u32],
-    side: &Side<K, M, L>,
-    first: usize,
-    found: &'f mut [(u32, u32); BLOCK],
-) -> &'f [(u32, u32)] {
-    let (found, mixer) = (&mut found[..BLOCK.min(side.keyed.len() - first)], Mixer::secret());
-    for (found, key) in found.iter_mut().zip(side.keyed.keys().skip(first)) {
-        let (tag, bucket) = split(mixer.hash::<K>(key.probe()), buckets.len());
-        *found = (tag, buckets[bucket]);
-    }
-    found
+fn count(rows: usize) -> u32 {
+    assert!(rows < u32::MAX as usize - 1, "one task cannot join so many rows; raise `parallelism_hint`");
+    rows as u32
 }
 
 #[inline(always)]
 fn split(hash: u64, buckets: usize) -> (u32, usize) {
-    ((hash >> 32) as u32, hash as usize & (buckets - 1))
+    ((hash >> 32) as u32 | 1, hash as usize & (buckets - 1))
 }
