@@ -20,6 +20,7 @@ mod latency;
 mod nexmark;
 mod scan;
 mod sql;
+mod wide;
 mod window;
 mod word_count;
 
@@ -61,6 +62,7 @@ fn main() -> Result<()> {
         files::WORKLOADS,
         latency::WORKLOADS,
         sql::WORKLOADS,
+        wide::WORKLOADS,
         #[cfg(feature = "kafka")]
         kafka::WORKLOADS,
     ];

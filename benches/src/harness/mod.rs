@@ -10,7 +10,7 @@ mod trim;
 
 pub use contender::{Contender, Engine, Label, Outcome, Style, TimedRun};
 pub use digest::Digest;
-pub use memory::peak_of_process;
+pub use memory::{Growth, peak_of_process};
 pub use options::Options;
 pub use race::{Entrant, Measurement, race};
 pub use report::print_table;

@@ -86,9 +86,10 @@ impl<R: Kind> Await<R> {
             (0..self.concurrency.min(wanted)).map(|slot| Waker::from(Arc::new(Ring(slot, ring.clone()))));
         let wakers: Vec<_> = wakers.inspect(Waker::wake_by_ref).collect();
         let mut slots: Vec<Option<(usize, Pin<Box<F>>)>> = wakers.iter().map(|_| None).collect();
-        let (mut started, mut done) = (0, 0);
+        let (mut started, mut done, mut freed) = (0, 0, None);
         while done < wanted {
-            let Ok(slot) = rung.recv_timeout(STALL) else {
+            // A slot that has just been freed goes on at once, so futures that are ready cost no wake-up.
+            let Some(slot) = freed.take().or_else(|| rung.recv_timeout(STALL).ok()) else {
                 if executor.is_some_and(|executor| executor.is_blocked()) {
                     return Err(Fault::new(
                         "the async runtime that it needs is blocked or gone; there, use `spawn()` and `handle.await` in place of `run()` or `wait()`",
@@ -106,8 +107,7 @@ impl<R: Kind> Await<R> {
                     wanted = wanted.min(*row + 1);
                 }
                 results[*row] = Some(result);
-                slots[slot] = None;
-                wakers[slot].wake_by_ref();
+                (slots[slot], freed) = (None, Some(slot));
                 done += results[done..].iter().take_while(|result| result.is_some()).count();
             }
         }
