@@ -24,7 +24,7 @@ impl<'a, T: Sync> Source for Slice<'a, T> {
 
     fn read(&mut self, block: &mut &'a [T], reading: &Reading<'_, T>) -> Result<Read, BoxError> {
         (*block, self.rest) = self.rest.split_at(self.next_size.min(self.rest.len()));
-        self.next_size = (self.next_size * 2).min(reading.portion(ROWS_PER_TASK));
+        self.next_size = (self.next_size * 2).min(reading.scaled_portion(ROWS_PER_TASK, true));
         Ok(if block.is_empty() { Read::End } else { Read::Block })
     }
 }

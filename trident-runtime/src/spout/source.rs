@@ -364,8 +364,12 @@ impl<Row: ?Sized> Reading<'_, Row> {
     /// This partition's part of a batch that gives each task `per_task` rows or bytes; up to 16 times that
     /// if the topology has many keys.
     pub fn portion(&self, per_task: usize) -> usize {
+        self.scaled_portion(per_task, false)
+    }
+
+    pub(super) fn scaled_portion(&self, per_task: usize, is_in_place: bool) -> usize {
         // Beyond this many tasks, larger batches would cost more in memory than they save.
-        (per_task * self.tasks.min(16) * self.line.run.batch_scale.factor(self.blocks))
+        (per_task * self.tasks.min(16) * self.line.run.batch_scale.factor(self.blocks, is_in_place))
             .div_ceil(self.partitions)
     }
 
