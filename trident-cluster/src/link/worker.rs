@@ -75,7 +75,6 @@ struct Pump {
     arrivals: Receiver<Arrival>,
     messages: Channel,
     heartbeats: Channel,
-    /// A loss is passed on, for the processes that can still reach the lost one. `from` is the lost process.
     losses: Channel,
     last_beat: Instant,
     has_reported_loss: bool,
@@ -131,7 +130,7 @@ impl Pump {
                     Command::Lose { process, cause } => {
                         // What it said last may explain more than its loss does.
                         self.step(Duration::ZERO)?;
-                        self.lose(process, format!("{} {cause}", self.setup.hosts.name(process)));
+                        self.lose(format!("{} {cause}", self.setup.hosts.name(process)));
                     }
                     Command::Leave => {
                         // One step reads the lanes' capabilities, and broadcasts how they have changed.
@@ -187,17 +186,17 @@ impl Pump {
         }
         while self.heartbeats.puller.recv().is_some() {}
         while let Some(loss) = self.losses.puller.recv() {
-            self.lose(loss.from, String::from_utf8_lossy(&loss.bytes).into_owned());
+            self.lose(String::from_utf8_lossy(&loss.bytes).into_owned());
         }
         Ok(())
     }
 
-    fn lose(&mut self, process: usize, reason: String) {
-        self.setup.peers.iter().filter(|peer| peer.process == process).for_each(|peer| peer.cut());
-        if !self.has_reported_loss {
-            for to in self.setup.hosts.others().filter(|&to| to != process) {
-                self.losses.send(process, to, reason.clone().into_bytes());
-            }
+    /// Passes the loss on, for those that can still reach the lost process. That one is told too, if it can be, so
+    /// that it does not blame this one for leaving.
+    fn lose(&mut self, reason: String) {
+        let hosts = &self.setup.hosts;
+        for to in hosts.others().filter(|_| !self.has_reported_loss) {
+            self.losses.send(hosts.own, to, reason.clone().into_bytes());
         }
         self.report(reason);
     }
