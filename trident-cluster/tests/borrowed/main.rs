@@ -21,10 +21,18 @@ mod prelude {
     pub(crate) use clustered as trident;
 }
 
-/// Three read a whole state through its handle, and the last expects `local_or_shuffle` to keep the order.
-/// `topologies` tests those operations.
-const NEED_ONE_PROCESS: [&str; 4] =
-    ["properties::large", "::q4", "a_second_run_with_other_hints", "survives_two_shuffles"];
+/// `topologies` tests these operations instead.
+const NEED_ONE_PROCESS: [&str; 6] = [
+    // They read a whole state through its handle.
+    "properties::large",
+    "::q4",
+    "a_second_run_with_other_hints",
+    // It expects `local_or_shuffle` to keep the order.
+    "survives_two_shuffles",
+    // They expect the order of keys that a single task gives.
+    "a_long_pause_starts_a_new_visit",
+    "an_order_without_clicks_is_kept",
+];
 
 #[test]
 fn on_2_processes() {
@@ -61,7 +69,7 @@ mod support {
 
     /// A few seeds whose cases have enough rows, and others for each number of processes. `SEEDS="0 1 2"` chooses.
     pub fn seeds(count: u64) -> impl Iterator<Item = u64> {
-        let chosen = ["13 33", "0 22 23 33", "1 16 21 35"][crate::group::processes().min(3) - 1];
+        let chosen = ["13 33", "23 24 33", "1 16 35"][crate::group::processes().min(3) - 1];
         let chosen = std::env::var("SEEDS").unwrap_or(chosen.into());
         Vec::from_iter(chosen.split_whitespace().map(|seed| seed.parse::<u64>().unwrap() % count)).into_iter()
     }

@@ -1,8 +1,9 @@
-//! The example programs that read a state, or hear from their bolts, and so need a change for a cluster.
-//! The expected values are those of their own tests.
+//! The example programs that read a state, hear from their bolts or expect one task, and so need a change for a
+//! cluster. The expected values are those of their own tests.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::mpsc::{Sender, channel};
+use std::time::Duration;
 
 use crate::support::*;
 
@@ -148,4 +149,32 @@ fn core_storm() {
     for (word, count) in [("prepared", 3), ("executed", 12), ("acked", 12), ("cleaned", 3)] {
         assert_sunk(numbers_after(word, &log), 0..count);
     }
+}
+
+#[test]
+fn windows() {
+    let timed = |users: &'static str, seconds: &'static [i64]| {
+        iter(users.split(' ').zip(seconds.iter().map(|second| Millis(second * 1000))))
+    };
+    let (delay, minute) = (Duration::from_secs(10), Duration::from_secs(60));
+    let (mut visits, mut orders_with_clicks) = (Vec::new(), Vec::new());
+    trident! {
+        cluster cluster();
+        spout clicks(user: String, at: Millis) = timed("ann bo ann ann bo cy cy ann", &[5, 20, 32, 25, 50, 28, 65, 100]);
+        spout orders(user: String, at: Millis) = timed("ann di cy", &[40, 55, 110]);
+        let (clicks, _) = clicks.event_time(at, delay);
+        let (orders, _) = orders.event_time(at, delay);
+
+        let sessions = clicks.group_by(user).session_window(minute).aggregate(count = Count());
+        sessions.with(start = |window_start| window_start.0 / 1000).project(user, start, count).sink(&mut visits);
+        let counts = clicks.tumbling_window(minute).group_by(user).aggregate(count = Count());
+        orders.tumbling_window(minute).left_join(counts, user).project(user, count).sink(&mut orders_with_clicks);
+    }
+    .run()
+    .map(|report| assert_eq!(report.late, 1))
+    .unwrap();
+    let expected = [("ann", 5, 3), ("ann", 100, 1), ("bo", 20, 2), ("cy", 65, 1)];
+    assert_sunk(sorted(visits), expected.map(|(user, start, count)| (user.to_owned(), start, count)));
+    let expected = [("ann", Some(3)), ("cy", Some(1)), ("di", None)];
+    assert_sunk(sorted(orders_with_clicks), expected.map(|(user, count)| (user.to_owned(), count)));
 }
