@@ -9,3 +9,7 @@ mod link;
 mod settings;
 
 pub use settings::Cluster;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/cluster.md")]
+struct Manual;
