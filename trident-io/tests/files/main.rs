@@ -5,6 +5,7 @@ mod csv_values;
 mod following;
 mod json;
 mod origins;
+mod processes;
 mod resuming;
 mod support;
 mod writing;

@@ -64,15 +64,7 @@ impl Checker<'_> {
             self.project(stream, step)?;
             self.replies.last_mut().expect("it has just been pushed").fields = stream.columns.len();
         }
-        if !stream.is_open {
-            self.node(
-                step.op,
-                vec![stream.tip],
-                stream.team,
-                Kind::Sink { sink, fields: stream.all_fields(at) },
-            );
-        }
-        Ok(Outcome::Ends)
+        Ok(self.end_in_sink(stream, step, sink, at))
     }
 
     /// Gives the nodes that each `reply` is connected to a graph of their own.

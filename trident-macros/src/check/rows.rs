@@ -9,7 +9,7 @@ use super::fields::limit_width;
 use super::stream::{Column, Stream};
 use super::Checker;
 use crate::operations::Verb;
-use crate::pipeline::{Action, Body, Closure, Given, Kind, OnError, Row, Setup};
+use crate::pipeline::{Action, Body, Closure, Given, Kind, OnError, Row, Setup, SetupId};
 use crate::report::Mistake;
 use crate::syntax::{self, Pattern};
 
@@ -204,7 +204,10 @@ impl Checker<'_> {
     pub(super) fn sink(&mut self, stream: &mut Stream, step: &Step) -> Result<Outcome, Mistake> {
         let [argument] = step.exactly()?;
         let sink = self.setup(Setup::Value(step.value(argument)?));
-        let at = argument.value.at.first;
+        Ok(self.end_in_sink(stream, step, sink, argument.value.at.first))
+    }
+
+    pub(super) fn end_in_sink(&mut self, stream: &Stream, step: &Step, sink: SetupId, at: Span) -> Outcome {
         // With unknown fields, the sink's type could only be found wrong.
         if !stream.is_open {
             self.node(
@@ -214,6 +217,6 @@ impl Checker<'_> {
                 Kind::Sink { sink, fields: stream.all_fields(at) },
             );
         }
-        Ok(Outcome::Ends)
+        Outcome::Ends
     }
 }
