@@ -145,3 +145,21 @@ async fn blocking_the_only_executor_thread_is_an_error_and_not_a_hang() {
     .fails();
     assert!(error.to_string().contains("`handle.await`"), "{error}");
 }
+
+#[test]
+fn ready_futures_do_not_keep_a_woken_one_waiting() {
+    let (started, mut seen) = (AtomicUsize::new(0), Vec::new());
+    let started_by_its_end = async |n: u32| {
+        started.fetch_add(1, SeqCst);
+        if n == 0 {
+            tokio::task::yield_now().await;
+        }
+        started.load(SeqCst)
+    };
+    trident! {
+        spout numbers(n: u32) = FixedBatch::new(1_000, 0..1_000);
+        numbers.map(others = async |n| started_by_its_end(n).await).concurrency(2).sink(&mut seen);
+    }
+    .succeeds();
+    assert!(seen[0] < 100, "{} rows started before the first was polled again", seen[0]);
+}

@@ -199,7 +199,7 @@ impl<'env> Topology<'env> {
         Stopper(self.launch.control.clone())
     }
 
-    /// Blocks until every spout has ended and everything is committed. No thread outlives the call.
+    /// Blocks until every spout has ended and everything is committed. The topology's threads end before it returns.
     ///
     /// # Errors
     ///

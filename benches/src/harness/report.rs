@@ -81,7 +81,6 @@ pub fn print_table(options: &Options, results: &[(&str, Vec<Measurement>)]) {
     }
     println!(
         "\nPeak MB: for Storm and Flink, the whole JVM, with any input that it holds. For the rest, the growth of \
-         this process during a run; that is a lower bound, since the allocator keeps pages from earlier runs. \
-         With MALLOC_TRIM_THRESHOLD_=0, glibc keeps fewer, at a cost in speed."
+         this process during a run."
     );
 }

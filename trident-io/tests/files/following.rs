@@ -125,3 +125,47 @@ fn a_compressed_file_is_followed_wherever_its_writer_pauses() -> Result<()> {
     handle.stop();
     handle.wait().map(drop)
 }
+
+#[test]
+#[cfg(unix)]
+fn a_restart_stays_with_a_renamed_file_until_its_writer_has_moved() -> Result<()> {
+    let folder = Folder::new();
+    folder.write("app.log", "a\n");
+    folder.catch_up()?;
+    folder.rename("app.log", "app.log.1");
+    folder.write("app.log", "");
+    folder.append("app.log.1", "b\nha");
+    assert_eq!(folder.catch_up()?, "a b ");
+    folder.append("app.log.1", "lf\n");
+    folder.append("app.log", "c\n");
+    Ok(assert_eq!(folder.catch_up()?, "a b half c "))
+}
+
+#[test]
+#[cfg(unix)]
+fn an_older_version_that_is_being_compressed_is_not_read_again() -> Result<()> {
+    let folder = Folder::new();
+    folder.write("app.log.2", "older\n");
+    folder.write("app.log", "a\n");
+    folder.catch_up()?;
+    folder.rename("app.log", "app.log.1");
+    folder.write("app.log", "b\n");
+    let unfinished = std::fs::File::open(folder.write("app.log.2.gz", gzip("older\n"))).unwrap();
+    unfinished.set_modified(std::time::SystemTime::now() + Duration::from_secs(1)).unwrap();
+    Ok(assert_eq!(folder.catch_up()?, "a b "))
+}
+
+#[test]
+#[cfg(unix)]
+fn a_compressed_version_that_starts_like_the_new_file_is_not_skipped() -> Result<()> {
+    for start in ["", "started\n"] {
+        let folder = Folder::new();
+        folder.write("app.log", start);
+        folder.catch_up()?;
+        folder.write("app.log.1.gz", gzip(&format!("{start}unread\n")));
+        folder.write("new", format!("{start}b\n"));
+        folder.rename("new", "app.log");
+        assert_fails(folder.catch_up(), "app.log.1.gz, which may have unread lines");
+    }
+    Ok(())
+}

@@ -133,3 +133,24 @@ fn positions_are_stored_as_the_manual_says() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn other_columns_are_not_written_under_the_old_header() -> Result<(), BoxError> {
+    let folder = Folder::new();
+    macro_rules! run {
+        ($($field:ident),*) => {
+            trident! {
+                checkpoint Sqlite::open(folder.path("state.db"))?;
+                spout rows(a: u32, b: u32) = Csv::open(folder.path("in"))?;
+                rows.project($($field),*).sink(Csv::create(folder.path("out")));
+            }
+            .run()
+        };
+    }
+    folder.write("in", "a,b\n1,2\n");
+    run!(a, b)?;
+    folder.append("in", "3,4\n");
+    assert_fails(run!(b, a), r#"it starts with "a,b", not with the header "b,a""#);
+    run!(a, b)?;
+    Ok(assert_eq!(folder.read("out"), "a,b\n1,2\n3,4\n"))
+}

@@ -19,6 +19,9 @@ use crate::field::{Chunk, Kind};
 /// After this long without progress, the task looks whether there can be any.
 const STALL: Duration = Duration::from_secs(1);
 
+/// A slot whose futures are ready at once lets the others in after at most this many.
+const ROWS_PER_TURN: usize = 32;
+
 #[derive(Clone)]
 pub struct Await<R: Kind> {
     mailbox: Arc<Mailbox<Chunk<R>>>,
@@ -107,7 +110,11 @@ impl<R: Kind> Await<R> {
                     wanted = wanted.min(*row + 1);
                 }
                 results[*row] = Some(result);
-                (slots[slot], freed) = (None, Some(slot));
+                slots[slot] = None;
+                match started % ROWS_PER_TURN {
+                    0 => wakers[slot].wake_by_ref(),
+                    _ => freed = Some(slot),
+                }
                 done += results[done..].iter().take_while(|result| result.is_some()).count();
             }
         }

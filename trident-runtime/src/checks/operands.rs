@@ -187,7 +187,7 @@ pub fn store<Marker>(store: impl IntoStore<Marker>) -> Option<Box<dyn Store>> {
     store.boxed()
 }
 
-/// [`IntoTable`], as a check.
+/// `IntoTable`, as a check.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be queried by `{Key}`",
     label = "the fields in `Get(…)` are `{Key}`",

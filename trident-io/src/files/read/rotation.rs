@@ -98,6 +98,9 @@ impl Rotated {
             }
         }
         files.retain(|file| file.id().is_none() || file.id() != newest.id());
+        // While a version is being compressed it is there twice, and the unfinished one looks the newest of all.
+        let unfinished: Vec<_> = files.iter().map(|file| format!("{}.gz", file.name)).collect();
+        files.retain(|file| unfinished.iter().all(|name| *name != *file.name));
         // Of `log.2` and `log.1` the first is the older; of names with dates, the one that sorts first.
         let generation = |name: &str| name.trim_end_matches(".gz").rsplit('.').next()?.parse::<u8>().ok();
         files.sort_by_key(|it| (it.metadata.modified().ok(), Reverse(generation(&it.name)), it.name.clone()));
@@ -107,10 +110,18 @@ impl Rotated {
     /// The version that `position` was taken of. One that has the inode wins, then the newest.
     pub fn find(&self, position: &Position, access: Access, needs_inode: bool) -> Option<Opened> {
         let has_inode = |file: &&Opened| file.id().is_some_and(|id| Some(id.inode) == position.inode);
-        // If nothing has been read, every file fits. And what is made of a log may start like it, too.
-        let others = self.files.iter().rev().filter(|_| !needs_inode && position.offset > 0);
-        let others = others.filter(|file| letters(&file.name) == self.letters);
-        self.files.iter().filter(has_inode).chain(others).find(|file| fits(file, position, access)).cloned()
+        let by_inode = self.files.iter().filter(has_inode).find(|file| fits(file, position, access));
+        // If nothing has been read, every file fits.
+        by_inode
+            .or_else(|| self.alike(position, access).filter(|_| !needs_inode && position.offset > 0))
+            .cloned()
+    }
+
+    /// The newest version that starts with what has been read.
+    pub fn alike(&self, position: &Position, access: Access) -> Option<&Opened> {
+        // What is made of a log may start like it, too.
+        let mut versions = self.files.iter().rev().filter(|file| letters(&file.name) == self.letters);
+        versions.find(|file| file.metadata.len() > 0 && fits(file, position, access))
     }
 
     /// What is to be read after `current`: the later versions that are named like it, then `newest`.
@@ -118,16 +129,9 @@ impl Rotated {
         let mut files = self.files.into_iter();
         let found = files
             .find(|it| if it.id().is_some() { it.id() == current.id() } else { it.name == current.name });
-        let mut later: Vec<_> = found.iter().cloned().collect();
-        for file in files {
-            // While a version is being compressed it is there twice.
-            let is_twin =
-                later.iter().any(|it| it.name.trim_end_matches(".gz") == file.name.trim_end_matches(".gz"));
-            if !is_twin && found.as_ref().is_some_and(|found| pattern(&found.name) == pattern(&file.name)) {
-                later.push(file);
-            }
-        }
-        later.into_iter().skip(1).chain([newest]).collect()
+        let is_version =
+            |file: &Opened| found.as_ref().is_some_and(|it| pattern(&it.name) == pattern(&file.name));
+        files.filter(is_version).chain([newest]).collect()
     }
 }
 

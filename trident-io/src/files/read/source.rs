@@ -120,8 +120,18 @@ impl<F: Format> FileSource<F> {
         if !(newest_fits && is_same_inode) {
             let rotated = Rotated::beside(path, &newest).map_err(|error| self.unreadable(error))?;
             if let Some(old) = rotated.find(position, self.access, newest_fits) {
+                // The writer has yet to move to a new file that is empty.
+                let is_unused = !is_same_inode && newest.metadata.len() == 0;
                 self.successors = rotated.after(&old, newest);
+                self.successors.truncate(self.successors.len() - usize::from(is_unused));
                 return self.enter(old, position, reading);
+            }
+            if newest_fits && let Some(old) = rotated.alike(position, self.access) {
+                return Err(format!(
+                    "{} has been replaced, and what was read of it fits both the new file and {}, which may have unread lines; move that away to go on",
+                    newest.name, old.name
+                )
+                .into());
             }
         }
         match (newest_fits, is_same_inode) {

@@ -142,6 +142,8 @@ impl<Row, E: Encodes<Row>> Sink<Row> for FileSink<E> {
         };
         if let Some(position) = &checkpoint.position {
             self.output = Some(Output::resume(path, &position.parse()?, checkpoint)?);
+            // The program may have other fields now than the header that it wrote.
+            self.preface(context.fields()).map_err(|error| self.failure(error))?;
         }
         self.is_exact = true;
         let (encoder, fields, is_gzip) = (self.encoder.clone(), context.fields(), self.is_gzip());
