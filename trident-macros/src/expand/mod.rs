@@ -51,8 +51,8 @@ pub fn expand(library: &TokenStream, pipeline: &Pipeline, plan: &Plan, report: R
     let capture = pipeline.is_move.then(|| code!(move));
     code!({
         use #library::__private::{self as __trident, Probe as _};
+        #completions
         __trident::topology((#(#setup_values,)*), #sketch, #capture |(#(#setup_names,)*), __launch| {
-            #completions
             #stream_links
             #mistakes
             #layout
