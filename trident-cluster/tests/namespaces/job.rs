@@ -20,7 +20,7 @@ pub const TABLES: &str = "
 #[ignore = "the other tests run it, in each host"]
 fn node() {
     let [name, broker] = ["JOB", "BROKER"].map(|name| env::var(name).unwrap());
-    let db = Postgres::new(&format!("dbname={name}")).unwrap();
+    let db = Postgres::new(format!("dbname={name}")).unwrap();
     let (totals, counters) = (State::new("totals"), State::new("counters"));
     let never_idle = Lateness::new(Duration::ZERO).idle_after(Duration::from_secs(3600));
     let outcome = trident! {
