@@ -14,10 +14,6 @@ use crate::time::Nanos;
 /// A spout partition, and the stage that it feeds.
 type Staged<'a> = (usize, Box<dyn Reader<'a> + 'a>);
 
-fn spout_of(reader: &dyn Reader<'_>, ledger: &Ledger) -> String {
-    format!("spout {}", ledger.name_of(reader.op()).expect("a spout has its stream's name"))
-}
-
 pub(super) fn check_spouts(readers: &mut [Staged<'_>], run: &Run) -> Flow {
     let line = Line::new(run);
     readers.iter_mut().try_for_each(|(_, reader)| contain(|| within(reader.op(), || reader.check(&line))))
@@ -39,7 +35,7 @@ pub(super) fn begin(readers: &mut [Staged<'_>], run: &Run, now: Nanos) -> Flow {
 fn resume_spouts(readers: &mut [Staged<'_>], ledger: &Ledger, run: &Run) -> Flow {
     let line = Line::new(run);
     readers.chunk_by_mut(|a, b| a.0 == b.0).try_for_each(|partitions| {
-        let (op, spout) = (partitions[0].1.op(), &spout_of(&*partitions[0].1, ledger));
+        let (op, spout) = (partitions[0].1.op(), &ledger.spout_name(partitions[0].1.op()));
         let mut resume = || {
             let mut positions = ledger.claim(spout, Role::Spout, &Signature::default())?.positions;
             let mut names = BTreeSet::new();
@@ -80,7 +76,7 @@ pub(super) fn start_keepers(
         let (reader, count) =
             (&*readers[index].1, *uses.entry(index).and_modify(|count| *count += 1).or_insert(1));
         (
-            spout_of(reader, ledger),
+            ledger.spout_name(reader.op()),
             if count == 1 { reader.name() } else { format!("{} #{count}", reader.name()) },
         )
     };

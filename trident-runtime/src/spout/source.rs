@@ -345,6 +345,12 @@ impl<Row: ?Sized> Reading<'_, Row> {
         self.line.run.control.reads_available.load(Ordering::Relaxed)
     }
 
+    /// Whether the checkpoint has a position for any partition of this spout, in whichever process that is read.
+    /// If so, a partition without one has been added since.
+    pub fn has_history(&self) -> bool {
+        self.line.run.ledger.as_ref().is_some_and(|ledger| ledger.has_positions(self.op))
+    }
+
     /// Whether the topology has a checkpoint.
     pub fn has_checkpoint(&self) -> bool {
         self.line.run.ledger.is_some()

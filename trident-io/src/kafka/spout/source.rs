@@ -145,8 +145,8 @@ impl<Row: DeserializeOwned> Source for KafkaSource<Row> {
         Some(self.name_of(self.partition))
     }
 
-    fn resume(&mut self, position: Option<&str>, _: &Reading<'_, Row>) -> Result<(), BoxError> {
-        Ok(self.resumed = Some(self.topic.begin(self.partition, position)?))
+    fn resume(&mut self, position: Option<&str>, reading: &Reading<'_, Row>) -> Result<(), BoxError> {
+        Ok(self.resumed = Some(self.topic.begin(self.partition, position, reading.has_history())?))
     }
 
     fn position(&self) -> Option<String> {
@@ -162,7 +162,7 @@ impl<Row: DeserializeOwned> Source for KafkaSource<Row> {
         Self: 'a,
     {
         let (topic, kafka) = (&self.topic, &self.topic.kafka);
-        let next = self.resumed.map_or_else(|| topic.begin(self.partition, None), Ok)?;
+        let next = self.resumed.map_or_else(|| topic.begin(self.partition, None, false), Ok)?;
         let origin = Origin {
             topic: kafka.settings.topic.clone(),
             layout: kafka.layout.clone(),

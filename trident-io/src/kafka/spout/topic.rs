@@ -1,6 +1,5 @@
 //! What the sources of one spout know of their topic at the start, and where each partition is to begin.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use rdkafka::Offset;
@@ -21,8 +20,6 @@ pub struct Topic {
     pub sources: usize,
     probe: Result<Arc<Probe>, String>,
     survey: OnceLock<Survey>,
-    /// Whether an earlier run has read this topic, so that a partition without a position is a new one.
-    has_history: AtomicBool,
     session: Mutex<Weak<Session>>,
 }
 
@@ -45,7 +42,6 @@ impl Topic {
             sources: found.as_ref().map_or(1, |&(partitions, _)| partitions.max(1)),
             probe: found.map(|(_, probe)| Arc::new(probe)).map_err(|error| error.to_string()),
             survey: OnceLock::new(),
-            has_history: AtomicBool::new(false),
             session: Mutex::default(),
         }
     }
@@ -98,17 +94,17 @@ impl Topic {
         Ok(self.survey.get_or_init(|| survey))
     }
 
-    /// The offset at which a partition begins, given what a checkpoint has stored for it.
-    pub fn begin(&self, partition: usize, stored: Option<&str>) -> Result<i64, BoxError> {
+    /// The offset at which a partition begins, given what a checkpoint has stored for it. If an earlier run has read
+    /// the topic, a partition without a position is a new one.
+    pub fn begin(&self, partition: usize, stored: Option<&str>, has_history: bool) -> Result<i64, BoxError> {
         let (survey, settings) = (self.survey()?, &self.kafka.settings);
         let next = match stored.map(Position::parse) {
             Some(None) => return Err("the checkpoint has a position from another kind of spout".into()),
             Some(Some(Position { next, topic_id })) => {
                 self.check_id(topic_id)?;
-                self.has_history.store(true, Ordering::Relaxed);
                 next
             }
-            None if self.has_history.load(Ordering::Relaxed) => 0,
+            None if has_history => 0,
             None => return Ok(survey.firsts[partition]),
         };
         let (start, end) = (survey.starts[partition], survey.ends[partition]);

@@ -105,6 +105,15 @@ impl Ledger {
         self.names[op].as_deref()
     }
 
+    /// What a spout is stored as.
+    pub fn spout_name(&self, op: OpId) -> String {
+        format!("spout {}", self.name_of(op).expect("a spout has its stream's name"))
+    }
+
+    pub fn has_positions(&self, spout: OpId) -> bool {
+        self.found.items.get(&self.spout_name(spout)).is_some_and(|item| !item.positions.is_empty())
+    }
+
     /// The first of `spell(1)`, `spell(2)`, … that nothing has claimed.
     pub fn first_free(&self, spell: impl Fn(usize) -> String) -> String {
         let claimed = &lock(&self.book).claimed;
