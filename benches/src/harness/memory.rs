@@ -4,6 +4,8 @@ use std::fs;
 use std::process;
 
 /// How far this process's resident memory rises from now on.
+///
+/// That is a lower bound on what a run needs: glibc keeps the top of each thread's arena, which is used again unseen.
 pub struct Growth {
     before: u64,
 }

@@ -81,6 +81,6 @@ pub fn print_table(options: &Options, results: &[(&str, Vec<Measurement>)]) {
     }
     println!(
         "\nPeak MB: for Storm and Flink, the whole JVM, with any input that it holds. For the rest, the growth of \
-         this process during a run."
+         this process during a run; that is a lower bound, since glibc cannot give back all pages of earlier runs."
     );
 }
