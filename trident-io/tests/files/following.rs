@@ -162,7 +162,7 @@ fn a_compressed_version_that_starts_like_the_new_file_is_not_skipped() -> Result
         let folder = Folder::new();
         folder.write("app.log", start);
         folder.catch_up()?;
-        folder.write("app.log.1.gz", gzip(&format!("{start}unread\n")));
+        folder.write("app.log.1.gz", gzip(format!("{start}unread\n")));
         folder.write("new", format!("{start}b\n"));
         folder.rename("new", "app.log");
         assert_fails(folder.catch_up(), "app.log.1.gz, which may have unread lines");
