@@ -23,11 +23,13 @@ pub struct Project {
 impl Project {
     /// Downloads the dependencies too, so that no later command waits for the network.
     pub fn new(dependency: &str, program: &str) -> Result<Self> {
-        let dependency = MANIFEST
-            .lines()
-            .find(|line| line.split(' ').next() == Some(dependency))
-            .with_context(|| format!("the benchmark does not depend on {dependency}"))?
-            .replace(r#""..""#, &format!("{:?}", repository()));
+        let dependency = if dependency == super::TRIDENT {
+            // Word count needs none of the features that the other workloads turn on.
+            format!("{dependency}.path = {:?}", repository())
+        } else {
+            let line = MANIFEST.lines().find(|line| line.split(' ').next() == Some(dependency));
+            line.with_context(|| format!("the benchmark does not depend on {dependency}"))?.to_owned()
+        };
         let manifest = format!(
             "[package]\nname = \"program\"\nedition = \"2024\"\n\n[workspace]\n\n[dependencies]\n{dependency}\n"
         );
