@@ -22,6 +22,13 @@ const RESERVED: &[(&str, &str)] = &[
     ("metadata.broker.list", "the brokers are the first argument of `Kafka::json` and `Kafka::raw`"),
 ];
 
+/// librdkafka's other names for settings that have defaults here. rdkafka passes settings on in no fixed order, so
+/// under two names either might win.
+const ALIASES: &[(&str, &str)] = &[
+    ("delivery.timeout.ms", "message.timeout.ms"),
+    ("fetch.message.max.bytes", "max.partition.fetch.bytes"),
+];
+
 /// A setting with one of these in its name holds a secret.
 const SECRET_WORDS: &[&str] = &["pass", "secret", "pem", "jaas", "oauthbearer.config"];
 
@@ -42,6 +49,10 @@ impl Settings {
         self.user.get(name).map(String::as_str)
     }
 
+    pub fn number(&self, name: &str) -> Option<usize> {
+        self.get(name)?.trim().parse().ok()
+    }
+
     /// An error that says which topic it is about.
     pub fn error(&self, cause: impl fmt::Display) -> BoxError {
         format!("{self}: {cause}").into()
@@ -54,29 +65,9 @@ impl Settings {
         fixed: &[(&str, &str)],
     ) -> Result<Client, BoxError> {
         self.check().map_err(|cause| self.error(cause))?;
-        let common = [
-            ("bootstrap.servers", &*self.brokers),
-            ("client.id", "trident"),
-            ("allow.auto.create.topics", "false"),
-            // By default a broker that is back is found up to 10 seconds later.
-            ("reconnect.backoff.max.ms", "1000"),
-            ("socket.keepalive.enable", "true"),
-            ("socket.nagle.disable", "true"),
-        ];
-        // `transactional.id` is only a prefix, which the one client that needs it is given in `fixed`.
-        let user = self.user.iter().filter(|(name, _)| *name != "transactional.id");
-        let user = user.map(|(name, value)| (name.as_str(), value.as_str()));
-        let all = common.into_iter().chain(defaults.iter().copied()).chain(user).chain(fixed.iter().copied());
-        let mut config: ClientConfig = all.map(|(name, value)| (name.into(), value.into())).collect();
-        let debug = self.get("debug");
-        if let Some((own, wanted)) = config.get("debug").zip(debug) {
-            config.set("debug", format!("{own},{wanted}"));
-        }
-        config.set_log_level(RDKafkaLogLevel::Debug);
-
         let secrets = Secrets::of(self);
-        let listener = Listener::new(&self.topic, secrets.clone(), debug.is_some());
-        config.create_with_context(listener).map_err(|error| match error {
+        let listener = Listener::new(&self.topic, secrets.clone(), self.get("debug").is_some());
+        self.config(defaults, fixed).create_with_context(listener).map_err(|error| match error {
             // The description may quote the value, or a part of it. A misspelt name hides that it is a secret.
             KafkaError::ClientConfig(_, description, name, _) => {
                 self.error(if description.starts_with("No such") {
@@ -89,6 +80,28 @@ impl Settings {
             }
             other => self.error(secrets.hide(&other.to_string())),
         })
+    }
+
+    fn config(&self, defaults: &[(&str, &str)], fixed: &[(&str, &str)]) -> ClientConfig {
+        let common = [
+            ("bootstrap.servers", &*self.brokers),
+            ("client.id", "trident"),
+            ("allow.auto.create.topics", "false"),
+            // By default a broker that is back is found up to 10 seconds later.
+            ("reconnect.backoff.max.ms", "1000"),
+            ("socket.keepalive.enable", "true"),
+            ("socket.nagle.disable", "true"),
+        ];
+        // `transactional.id` is only a prefix, which the one client that needs it is given in `fixed`.
+        let user = self.user.iter().filter(|(name, _)| *name != "transactional.id");
+        let user = user.map(|(name, value)| (usual_name(name), value.as_str()));
+        let all = common.into_iter().chain(defaults.iter().copied()).chain(user).chain(fixed.iter().copied());
+        let mut config: ClientConfig = all.map(|(name, value)| (name.into(), value.into())).collect();
+        if let Some((own, wanted)) = config.get("debug").zip(self.get("debug")) {
+            config.set("debug", format!("{own},{wanted}"));
+        }
+        config.set_log_level(RDKafkaLogLevel::Debug);
+        config
     }
 
     fn check(&self) -> Result<(), String> {
@@ -116,6 +129,10 @@ impl fmt::Display for Settings {
     }
 }
 
+fn usual_name(name: &str) -> &str {
+    ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, usual)| usual)
+}
+
 fn is_secret(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| name.contains(word))
 }
@@ -132,5 +149,23 @@ impl Secrets {
 
     pub fn hide(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_beats_its_default_under_either_name() {
+        for &(alias, usual) in ALIASES {
+            let mut settings = Settings::new("broker:9092".into(), "orders".into());
+            settings.user.insert(alias.into(), "4321".into());
+            // Each map has an order of its own.
+            for _ in 0..20 {
+                let config = settings.config(&[(usual, "1234")], &[]).create_native_config().unwrap();
+                assert_eq!([alias, usual].map(|name| config.get(name).unwrap()), ["4321"; 2]);
+            }
+        }
     }
 }

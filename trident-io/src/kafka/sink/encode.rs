@@ -84,8 +84,7 @@ pub struct Limits {
 
 impl Limits {
     pub fn new(settings: &Settings, partitions: usize) -> Self {
-        let bytes = settings.get("message.max.bytes").and_then(|bytes| bytes.trim().parse().ok());
-        Self { partitions, bytes: bytes.unwrap_or(LARGEST_RECORD) }
+        Self { partitions, bytes: settings.number("message.max.bytes").unwrap_or(LARGEST_RECORD) }
     }
 }
 
