@@ -99,7 +99,8 @@ pub fn hear(consumer: &Consumer) -> MutexGuard<'_, Heard> {
 impl ClientContext for Listener {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, line: &str) {
         self.count_event();
-        // rdkafka has no call for a topic's id, and librdkafka reads on in a new topic of the same name.
+        // librdkafka goes on in a new topic of the same name. Its call for a topic's id is `DescribeTopics`, for which
+        // rdkafka has no safe wrapper.
         if let Some((_, ids)) = line.split_once(&self.id_line) {
             let id = ids.rsplit(' ').next().filter(|&id| id != NO_ID);
             self.heard().topic_id = id.map(|id| id.replace('+', "-").replace('/', "_"));

@@ -15,6 +15,8 @@ use super::settings::Settings;
 /// A topic that has just been created may be unknown to a broker for a moment.
 const PROPAGATION: Duration = Duration::from_secs(2);
 
+pub const RECREATED: &str = "the topic was deleted and created again, or this is another cluster";
+
 pub struct Probe {
     pub consumer: Consumer,
     pub settings: Settings,
@@ -80,6 +82,11 @@ impl Probe {
         offsets.ok_or_else(|| Setback::Passing("a partition has no leader".into()))
     }
 
+    /// The end of each partition that there is now.
+    pub fn ends(&self, wait: Duration) -> Result<Vec<i64>, Setback> {
+        self.edges(self.partitions(wait)?, Offset::End, wait)
+    }
+
     pub fn list(&self, offsets: impl IntoIterator<Item = (i32, Offset)>) -> KafkaResult<TopicPartitionList> {
         let mut list = TopicPartitionList::new();
         for (partition, offset) in offsets {
@@ -104,6 +111,16 @@ impl Probe {
             (Err(Setback::Passing(_)), Some(cause)) => Err(Setback::Passing(cause)),
             (Err(setback), _) => Err(setback),
         }
+    }
+}
+
+/// Refuses two ids that one topic cannot have had. A missing one says nothing.
+pub fn check_same_topic(one: Option<&str>, other: Option<&str>) -> Result<(), String> {
+    match one.zip(other) {
+        Some((one, other)) if one != other => {
+            Err(format!("{RECREATED}: it has had the ids {one} and {other}"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -139,6 +139,33 @@ fn records_that_are_deleted_before_their_turn_stop_the_run() {
 }
 
 #[test]
+fn small_records_are_not_fetched_beyond_their_share_of_memory_and_large_ones_still_come() {
+    const RECORDS: usize = 200_000;
+    let topic = Topic::new("prefetch", 64);
+    let large = vec![b'x'; 900_000];
+    topic.send((1..9).map(|partition| topic.record(partition).payload(&large[..])));
+    assert_eq!(values(topic.raw(), None).unwrap().len(), 8);
+
+    topic.append(0, &vec![[b'x'; 20]; RECORDS]);
+    let (sender, rows) = crossbeam_channel::bounded(0);
+    let spout = topic.raw();
+    let run = trident!(move {
+        spout records(partition: i32) = spout;
+        records.filter(|partition| partition == 0).sink(sender);
+    })
+    .spawn()
+    .unwrap();
+    receive(&rows, 1);
+    // Nothing shows when the client has had its fill. Too short a wait only lets the test pass more easily.
+    std::thread::sleep(Duration::from_secs(3));
+    // What still comes after this was in memory.
+    topic.delete_before(0, RECORDS as i64);
+    let held = rows.iter().take(RECORDS / 3).count();
+    assert!(held < RECORDS / 3, "over 16 MB are held for a share of 4 MiB");
+    fails_with(run.wait(), &["were deleted before they were read"]);
+}
+
+#[test]
 fn a_topic_that_is_replaced_during_the_run_stops_it() {
     let topic = Topic::new("replaced", 1);
     topic.append(0, &["old"]);

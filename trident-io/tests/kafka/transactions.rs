@@ -148,3 +148,61 @@ fn another_topic_or_prefix_is_refused() {
     let other = Topic::new("second-out", 1).raw().set("transactional.id", "team");
     fails_with(write(other, checkpoint.store(), &["b"]), &refusal);
 }
+
+#[test]
+fn a_refused_record_leaves_no_transaction_open() {
+    let topic = Topic::on(shared(), "left-open", 1, &[("cleanup.policy", "compact")]);
+    // The refusal races with the marker, so it takes many rounds for each to come first.
+    let ids = Vec::from_iter((0..30).map(|_| {
+        let checkpoint = Checkpoint::new();
+        fails_with(write(topic.raw(), checkpoint.store(), &["no key"]), &["InvalidRecord"]);
+        id_of(&checkpoint)
+    }));
+    let table = topic.broker.tool("TransactionsCommand", "list", "");
+    let own = Vec::from_iter(table.lines().filter(|line| ids.iter().any(|id| line.starts_with(id))));
+    assert_eq!(own.len(), ids.len());
+    assert!(!own.iter().any(|line| line.contains("Ongoing")), "{table}");
+}
+
+/// Returns once the broker has dropped the marker with the old topic.
+fn create_again<'a>(topic: &Topic<'a>, checkpoint: &Checkpoint) -> Topic<'a> {
+    topic.delete();
+    let topic = Topic::new(topic.name, 1);
+    eventually("the marker is gone", || topic.group_offset(&id_of(checkpoint), 0).is_none());
+    topic
+}
+
+#[test]
+fn a_topic_that_is_created_again_stops_the_run_and_the_next() {
+    let (topic, checkpoint) = (Topic::new("replaced-out", 1), Checkpoint::new());
+    let (run, feeder) = feed(topic.raw(), checkpoint.boxed()).unwrap();
+    feeder.feed(["old".to_owned()]).unwrap();
+    let topic = create_again(&topic, &checkpoint);
+    let _ = feeder.feed(["due".to_owned()]);
+    run.stop();
+    fails_with(run.wait(), &["Kafka topic \"replaced-out\"", "deleted and created again"]);
+    fails_with(write(topic.raw(), checkpoint.store(), &["never"]), &["Kafka no longer knows"]);
+    write(topic.raw().resend_if_unsure(), checkpoint.store(), &["new"]).unwrap();
+    assert_eq!(topic.values(0), ["due", "new"]);
+}
+
+#[test]
+fn a_topic_that_has_never_had_the_written_rows_refuses_the_start() {
+    let (topic, checkpoint) = (Topic::new("emptied-out", 1), Checkpoint::new());
+    // Without rows, nothing is lost with the topic.
+    write(topic.raw(), checkpoint.store(), &[]).unwrap();
+    let topic = create_again(&topic, &checkpoint);
+    write(topic.raw(), checkpoint.store(), &["expired"]).unwrap();
+    // Retention is no reason either.
+    assert_eq!(topic.values(0), ["expired"]);
+    topic.delete_before(0, topic.end(0));
+    expire(&topic, &id_of(&checkpoint));
+    write(topic.raw(), checkpoint.store(), &["old"]).unwrap();
+
+    let topic = create_again(&topic, &checkpoint);
+    let refusal = ["deleted and created again", "store.forget(\"sink 1\")"];
+    fails_with(write(topic.raw(), checkpoint.store(), &["never"]), &refusal);
+    checkpoint.store().forget("sink 1").unwrap();
+    write(topic.raw(), checkpoint.store(), &["new"]).unwrap();
+    assert_eq!(topic.values(0), ["new"]);
+}

@@ -5,7 +5,8 @@
 //! again. So a commit whose outcome is unknown is never guessed at.
 //!
 //! Kafka forgets a marker that is not written for a week. It is written before the first row is stored, and then
-//! regularly; so if it is gone, it has expired, and does not mean that nothing was written.
+//! regularly; so if it is gone, it has expired, and does not mean that nothing was written. It also
+//! goes with its topic, so each write first makes sure that the topic is still the same.
 
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
@@ -19,8 +20,8 @@ use trident_runtime::{BoxError, Packed, SinkCheckpoint};
 
 use super::producer::Producer;
 use super::record::Record;
-use crate::kafka::client::{Setback, lock, patiently, spawn};
-use crate::kafka::probe::{Probe, number};
+use crate::kafka::client::{REPORT_IDS, Setback, lock, patiently, spawn};
+use crate::kafka::probe::{Probe, RECREATED, check_same_topic, number};
 use crate::kafka::settings::Settings;
 
 const EPOCH: &str = "epoch ";
@@ -46,6 +47,8 @@ pub struct Writer {
     epoch: u64,
     /// It waits for a transaction that moves the marker to end.
     probe: Probe,
+    /// The id that the topic had when the sink opened.
+    topic_id: Option<String>,
     /// The last batch that is known to be in the topic.
     written: u64,
     /// Whether the checkpoint is yet to hear of this sink, so that a marker is one of a forgotten namesake.
@@ -65,7 +68,9 @@ impl Writer {
             )));
         }
         let id = format!("{}-{id}-{name}", settings.get("transactional.id").unwrap_or("trident"));
-        let probe = |isolation| Probe::new(settings, &[("group.id", &id), ("isolation.level", isolation)]);
+        let probe = |isolation| {
+            Probe::new(settings, &[REPORT_IDS, ("group.id", &id), ("isolation.level", isolation)])
+        };
         let (hasty, probe) = (probe("read_uncommitted")?, probe("read_committed")?);
         let is_new = checkpoint.position.is_none();
 
@@ -84,7 +89,15 @@ impl Writer {
                  if the last rows are in the topic, go on with {forget}; to write them, perhaps for the second time, say `.resend_if_unsure()`"
             )));
         }
-        Ok(Self { id, epoch: *epoch, probe, written: marked.unwrap_or(*delivered), is_new, producer: None })
+        // Retention leaves a topic's ends where they are, so this is not the one that got the rows.
+        if marked.is_none() && !has_undelivered && *delivered > 0 && is_unused(&hasty)? {
+            return Err(settings.error(format!(
+                "{RECREATED}: {name:?} has written rows, and this topic has never had any\n\
+                 to go on without them, say {forget}"
+            )));
+        }
+        let written = marked.unwrap_or(*delivered);
+        Ok(Self { id, epoch: *epoch, probe, topic_id: None, written, is_new, producer: None })
     }
 
     pub fn written(&self) -> u64 {
@@ -97,6 +110,7 @@ impl Writer {
     }
 
     fn attempt(&mut self, batches: &[Packed<'_>], wait: Duration) -> Result<(), Setback> {
+        self.check_topic(wait)?;
         let producer = self.producer.take().map_or_else(|| self.start_producer(wait), Ok)?;
         let due = &batches[batches.partition_point(|batch| batch.batch <= self.written)..];
         let (client, last) = (&producer.client, due.last().map_or(self.written, |batch| batch.batch));
@@ -110,6 +124,14 @@ impl Writer {
         client.commit_transaction(self.patience())?;
         (self.written, self.producer) = (last, Some(producer));
         Ok(())
+    }
+
+    /// The producer cannot tell: it writes by name, and a broker takes its records for a new topic too.
+    fn check_topic(&mut self, wait: Duration) -> Result<(), Setback> {
+        self.probe.partitions(wait)?;
+        let id = self.probe.topic_id();
+        check_same_topic(self.topic_id.as_deref(), id.as_deref()).map_err(Setback::Final)?;
+        Ok(self.topic_id = self.topic_id.take().or(id))
     }
 
     fn send(&self, producer: &Producer, batches: &[Packed<'_>], last: u64) -> Result<(), Setback> {
@@ -128,8 +150,10 @@ impl Writer {
         let deadline = Instant::now() + patience;
         let call = move || drop(answer.send(client.send_offsets_to_transaction(&marker, &group, patience)));
         let thread = spawn(call).map_err(|error| Setback::Final(error.to_string()))?;
-        producer.flush()?;
-        let marked = answered.recv_deadline(deadline).map_err(|_| Setback::Passing(producer.trouble()))?;
+        // It is awaited even if a record fails, because librdkafka refuses to abort while the call is under way.
+        let (flushed, marked) = (producer.flush(), answered.recv_deadline(deadline));
+        flushed?;
+        let marked = marked.map_err(|_| Setback::Passing(producer.trouble()))?;
         let _ = thread.join();
         Ok(marked?)
     }
@@ -137,8 +161,6 @@ impl Writer {
     fn start_producer(&mut self, wait: Duration) -> Result<Producer, Setback> {
         let producer = Producer::new(&self.probe.settings, Some(&self.id));
         let producer = producer.map_err(|error| Setback::Final(error.to_string()))?;
-        // It also finds that the topic has been deleted.
-        self.probe.partitions(wait)?;
         producer.connect(wait)?;
         producer.client.init_transactions(self.patience())?;
         match read_marker(&self.probe, self.patience())? {
@@ -157,6 +179,11 @@ impl Writer {
     fn patience(&self) -> Duration {
         self.probe.settings.timeout.min(LONGEST_SILENCE)
     }
+}
+
+fn is_unused(probe: &Probe) -> Result<bool, BoxError> {
+    let ends = patiently(&probe.settings, |wait| probe.ends(wait))?;
+    Ok(ends.iter().all(|&end| end == 0))
 }
 
 fn read_marker(probe: &Probe, wait: Duration) -> Result<Option<Marker>, Setback> {

@@ -12,9 +12,9 @@ use trident_runtime::BoxError;
 
 use super::block::Fetched;
 use super::session::{Session, ring};
-use super::topic::{RECREATED, Topic, out_of_range};
+use super::topic::{Topic, out_of_range};
 use crate::kafka::client::{Listener, Setback, hear, patiently};
-use crate::kafka::probe::number;
+use crate::kafka::probe::{RECREATED, number};
 
 pub struct Lane {
     queue: PartitionQueue<Listener>,
@@ -108,7 +108,7 @@ impl Lane {
         Ok(progress.is_in_doubt &= progress.next < end)
     }
 
-    /// Says why the queue has given an error. librdkafka keeps to itself those that it can get over.
+    /// Says why the queue has given an error. librdkafka keeps those of outages and leader changes to itself.
     pub fn explain(&self, error: KafkaError, topic: &Topic, session: &Session) -> BoxError {
         let (Progress { partition, next, .. }, settings) = (&self.progress, &topic.kafka.settings);
         let detail = hear(&session.fetcher).trouble.clone().unwrap_or_else(|| error.to_string());

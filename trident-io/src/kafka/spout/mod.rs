@@ -8,6 +8,7 @@ mod decode;
 mod field;
 mod lane;
 mod position;
+mod prefetch;
 mod session;
 mod source;
 mod topic;

@@ -14,14 +14,12 @@ use rdkafka::consumer::{CommitMode, Consumer as _};
 use rdkafka::error::RDKafkaErrorCode as Code;
 use trident_runtime::BoxError;
 
+use super::prefetch;
 use super::topic::Topic;
 use crate::kafka::client::{Consumer, REPORT_IDS, Setback, hear, lock, patiently, spawn};
 use crate::kafka::probe::Probe;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// What all partitions together may fetch ahead, and the least and the most for each.
-const PREFETCH_KIB: usize = 256 << 10;
-const PREFETCH_KIB_EACH: (usize, usize) = (1 << 10, 64 << 10);
 
 pub struct Session {
     pub fetcher: Arc<Consumer>,
@@ -47,17 +45,10 @@ pub struct View {
 
 impl Session {
     pub fn start(topic: &Arc<Topic>) -> Result<Self, BoxError> {
-        let prefetch = (PREFETCH_KIB / topic.sources).clamp(PREFETCH_KIB_EACH.0, PREFETCH_KIB_EACH.1);
-        let prefetch = prefetch.to_string();
-        let defaults = [
-            // librdkafka assigns partitions only to a client that has a group. Nothing is committed to this one.
-            ("group.id", "trident"),
-            ("queued.max.messages.kbytes", &*prefetch),
-            // A partition whose queue was full is otherwise left out for a second, and then waits for the fetch
-            // of the quiet ones to end.
-            ("fetch.queue.backoff.ms", "10"),
-            ("fetch.wait.max.ms", "100"),
-        ];
+        let prefetch = prefetch::defaults(&topic.kafka.settings, topic.sources);
+        // librdkafka assigns partitions only to a client that has a group. Nothing is committed to this one.
+        let mut defaults = vec![("group.id", "trident")];
+        defaults.extend(prefetch.iter().map(|(name, value)| (*name, value.as_str())));
         let fixed = [
             REPORT_IDS,
             ("auto.offset.reset", "error"),
@@ -124,8 +115,7 @@ impl Watcher {
         let ends = patiently(&self.probe.settings, |wait| {
             // Its reports would pile up while no source reads.
             drop(hear(&self.fetcher));
-            let ends =
-                self.probe.partitions(wait).and_then(|count| self.probe.edges(count, Offset::End, wait));
+            let ends = self.probe.ends(wait);
             if ends.is_err() {
                 self.publish(|view| view.is_out_of_reach = true);
                 if self.stopped.try_recv() == Err(TryRecvError::Disconnected) {

@@ -12,7 +12,7 @@ use super::session::Session;
 use crate::kafka::Kafka;
 use crate::kafka::client::{REPORT_IDS, lock, patiently};
 use crate::kafka::layout::Format;
-use crate::kafka::probe::Probe;
+use crate::kafka::probe::{Probe, RECREATED, check_same_topic};
 
 pub struct Topic {
     pub kafka: Kafka,
@@ -117,12 +117,8 @@ impl Topic {
 
     /// Refuses an id other than the one that the topic had at the start.
     pub fn check_id(&self, other: Option<&str>) -> Result<(), BoxError> {
-        match (self.survey()?.id.as_deref(), other) {
-            (Some(own), Some(other)) if own != other => {
-                Err(self.kafka.settings.error(format!("{RECREATED}: it has had the ids {other} and {own}")))
-            }
-            _ => Ok(()),
-        }
+        check_same_topic(other, self.survey()?.id.as_deref())
+            .map_err(|cause| self.kafka.settings.error(cause))
     }
 
     /// The session of the sources that are open. The first starts it.
@@ -133,8 +129,6 @@ impl Topic {
         Ok(session)
     }
 }
-
-pub const RECREATED: &str = "the topic was deleted and created again, or this is another cluster";
 
 /// Why a partition that goes from `start` to `end` cannot be read from `next`.
 pub fn out_of_range(partition: usize, next: i64, start: i64, end: i64) -> String {
