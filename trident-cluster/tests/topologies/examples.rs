@@ -1,7 +1,7 @@
 //! The example programs that read a state, hear from their bolts or expect one task, and so need a change for a
 //! cluster. The expected values are those of their own tests.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
@@ -27,48 +27,6 @@ fn word_count() {
     .unwrap();
     let expected = [("to", 3), ("be", 1), ("be,", 1), ("not", 1), ("or", 1)];
     assert_shares(&counts, &expected.map(|(word, count)| (word.to_owned(), count)).into());
-}
-
-#[test]
-fn drpc() {
-    let directory = |entries: [(&str, &str); 2]| -> HashMap<String, Vec<String>> {
-        entries.map(|(key, names)| (key.into(), names.split(' ').map(String::from).collect())).into()
-    };
-    let posters = directory([("u1", "ann bo"), ("u2", "bo cy")]);
-    let followers = directory([("ann", "bo zoë li"), ("bo", "li max")]);
-    let (sentences, counts) = (Feeder::new(), State::new("counts"));
-    let (total, reach) = (Drpc::new("words"), Drpc::new("reach"));
-    let running = trident! {
-        cluster cluster();
-        spout sentences(sentence: String) = &sentences;
-        sentences.each(word = words(sentence)).group_by(word).persistent_aggregate(&counts, count = Count());
-
-        spout sums(args: String) = &total;
-        sums.each(word = words(args)).state_query(&counts, n = Get(word)).aggregate(n = Sum(n)).reply(n);
-
-        spout urls(url: String) = &reach;
-        urls.state_query(posters, posters = Get(url))
-            .each(poster = |posters| posters.unwrap_or_default())
-            .shuffle()
-            .state_query(followers, followers = Get(poster))
-            .parallelism_hint(3)
-            .each(follower = |followers| followers.unwrap_or_default())
-            .aggregate(reach = CountDistinct(follower))
-            .reply(reach);
-    }
-    .spawn()
-    .unwrap();
-    if leads() {
-        sentences.feed(["the cat saw the moon", "the end"]).unwrap();
-        assert_eq!((total.call("the cat dog").unwrap(), reach.call("u1").unwrap()), (vec![4], vec![4]));
-        running.stop();
-    } else {
-        // They are refused, not left waiting.
-        for error in [sentences.feed(["lost"]).unwrap_err(), total.call("the").unwrap_err()] {
-            assert!(error.to_string().contains("process 0"), "{error}");
-        }
-    }
-    running.wait().unwrap();
 }
 
 #[derive(Clone)]

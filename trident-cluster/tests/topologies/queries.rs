@@ -1,5 +1,7 @@
 //! `state_query` reaches the shares of all processes.
 
+use std::collections::HashMap;
+
 use crate::support::*;
 
 #[test]
@@ -54,6 +56,41 @@ fn calls_from_many_threads_see_all_that_was_fed_and_fail_alone() {
             }
         });
         running.stop();
+    }
+    running.wait().unwrap();
+}
+
+#[test]
+fn all_tasks_of_a_function_run_in_process_0_and_the_others_refuse_input() {
+    let (basket, counts, bill) = (Feeder::new(), State::new("counts"), Drpc::new("bill"));
+    let prices = HashMap::from([("tea".to_owned(), 3_u64), ("jam".to_owned(), 50), ("egg".to_owned(), 700)]);
+    let running = trident! {
+        cluster cluster();
+        spout bought(item: String) = &basket;
+        bought.group_by(item).persistent_aggregate(&counts, count = Count());
+
+        spout requests(items: String) = &bill;
+        requests
+            .each(item = words(items))
+            .state_query(&counts, count = Get(item))
+            .shuffle()
+            .state_query(prices, price = Get(item))
+            .parallelism_hint(3)
+            .with((cost, host) = |count, price| (count.unwrap_or(0) * price.unwrap_or(0), process()))
+            .aggregate(total = Sum(cost), hosts = Sum(host))
+            .reply(total, hosts);
+    }
+    .spawn()
+    .unwrap();
+    if leads() {
+        basket.feed(["tea", "jam", "tea", "fig"]).unwrap();
+        assert_eq!(bill.call("egg tea fig jam").unwrap(), [(2 * 3 + 50, 0)]);
+        running.stop();
+    } else {
+        // They are refused, not left waiting.
+        for error in [basket.feed(["lost"]).unwrap_err(), bill.call("tea").unwrap_err()] {
+            assert!(error.to_string().contains("process 0"), "{error}");
+        }
     }
     running.wait().unwrap();
 }
