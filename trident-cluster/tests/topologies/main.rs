@@ -8,6 +8,7 @@ mod memory;
 mod placement;
 mod queries;
 mod restarts;
+mod settings;
 mod states;
 mod support;
 

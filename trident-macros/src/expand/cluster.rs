@@ -1,10 +1,11 @@
-//! Code for `cluster`: the transport, and the edges on which rows may go to another process.
+//! Code for `cluster`: the transport, the edges on which rows may go to another process, and the values that
+//! all processes must share.
 
 use proc_macro2::TokenStream;
 
 use super::names::{self, code};
 use super::Printer;
-use crate::pipeline::{Kind, NodeId};
+use crate::pipeline::{Join, Kind, NodeId, Pairing, Selection};
 
 impl Printer<'_> {
     pub(super) fn transport(&self) -> Option<TokenStream> {
@@ -31,13 +32,34 @@ impl Printer<'_> {
         self.pipeline.cluster.is_some() && node.graph == 0 && !stays_in_task
     }
 
-    /// The statement that connects a head or an effect to the other processes, if it needs them.
+    /// The statements that have the processes compare the lengths and limits that operations were given.
+    fn agreements(&self) -> TokenStream {
+        let windows = self.pipeline.windows.iter();
+        let lengths = windows.flat_map(|(window, lengths)| lengths.iter().map(|&length| (window.op, length)));
+        let limits = self.pipeline.nodes.iter().filter_map(|node| match node.kind {
+            Kind::EventTime { lateness: limit, .. }
+            | Kind::Join(Join { pairing: Pairing::Within(Some(limit)), .. })
+            | Kind::Select {
+                selection: Selection::Take(limit) | Selection::Sort { limit: Some(limit), .. },
+                ..
+            } => Some((node.op, limit)),
+            _ => None,
+        });
+        let graph = names::graph(0);
+        let values = lengths.chain(limits).map(|(op, setup)| (op, names::setup(setup)));
+        values.map(|(op, value)| code!(#graph.agree_on(#op, &#value);)).collect()
+    }
+
+    /// What connects a head or an effect to the other processes, if it needs them. The first head also brings
+    /// the agreements.
     pub(super) fn wire(&self, node: NodeId) -> Option<TokenStream> {
+        self.pipeline.cluster?;
         let (graph, part) = (names::graph(self.pipeline.nodes[node].graph), names::part(node));
-        let is_query =
-            self.pipeline.cluster.is_some() && matches!(self.pipeline.nodes[node].kind, Kind::Query { .. });
+        let is_query = matches!(self.pipeline.nodes[node].kind, Kind::Query { .. });
         let head =
             names::checked(self.pipeline.sites[self.pipeline.nodes[node].op].span, "wired", &code!(&#part));
-        (is_query || self.crosses_processes(node)).then(|| code!(#graph.wire(#head);))
+        let wire = (is_query || self.crosses_processes(node)).then(|| code!(#graph.wire(#head);));
+        let agreements = (node == 0).then(|| self.agreements());
+        Some(code!(#agreements #wire))
     }
 }

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, RwLock};
 use crossbeam_channel::{Receiver, Sender};
 
 use super::message::{Desk, Message, Report, Totals, decode, encode, in_process};
+use super::settings::Setting;
 use super::wires::Chunks;
 use super::{Link, Listener, Transport};
 use crate::checkpoint::encoding::Decoder;
@@ -31,6 +32,8 @@ pub(crate) struct Membership {
     /// `None` once this process has left.
     link: RwLock<Option<Box<dyn Link>>>,
     pub(super) inbound: Arc<Inbound>,
+    /// Noted while the graph is built.
+    pub(super) settings: Mutex<Vec<Setting>>,
     tickets: AtomicU64,
     farewells: Receiver<Result<Totals, Report>>,
 }
@@ -142,6 +145,7 @@ impl Membership {
             seat,
             link: RwLock::new(Some(link)),
             inbound,
+            settings: Mutex::default(),
             tickets: AtomicU64::new(1),
             farewells: heard,
         })

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::settings::Setting;
 use crate::checkpoint::encoding::{Decoder, Encoder};
 use crate::checkpoint::ledger::SinkState;
 use crate::checkpoint::values::Storable;
@@ -49,6 +50,7 @@ pub(super) enum Message {
     /// A follower has nothing against the start. `Done` comes once the checkpoint is taken over.
     Ready {
         partitions: Vec<String>,
+        settings: Vec<Setting>,
         sinks: Vec<SinkState>,
     },
 

@@ -5,7 +5,7 @@
 //! batch when the [`Transport`] says that it has in every process.
 //!
 //! - `membership` and `message`: who is there, and what they say to each other.
-//! - `start`: from connecting to the first write to the store.
+//! - `start` and `settings`: from connecting to the first write to the store, and what must agree by then.
 //! - `wires` and `parcels`: rows on their way to another process.
 //! - `readers`, `batches` and `commits`: the leader's and the followers' sides of reading, running and committing.
 //! - `states`: queries of a state that no process holds whole.
@@ -16,6 +16,7 @@ mod membership;
 mod message;
 mod parcels;
 mod readers;
+mod settings;
 mod start;
 mod states;
 mod transport;

@@ -10,6 +10,7 @@ use crate::checkpoint::{Store, Transaction};
 use crate::driver::run::Run;
 use crate::error::BoxError;
 use crate::fault::{Fault, Flow, OpId, within};
+use crate::sync::lock;
 use crate::time::Nanos;
 
 /// Connects `run` to the other processes. A follower gets the leader's clock, and the leader's checkpoint in place
@@ -89,7 +90,8 @@ impl Membership {
         let ledger = run.ledger.as_ref();
         if !self.seat.leads() {
             let sinks = ledger.map(|ledger| ledger.sinks()).unwrap_or_default();
-            return self.ask(0, Desk::Start, Message::Ready { partitions, sinks }).wait().map(drop);
+            let settings = lock(&self.settings).clone();
+            return self.ask(0, Desk::Start, Message::Ready { partitions, settings, sinks }).wait().map(drop);
         }
         let (desk, mut ready) = (self.desk(Desk::Start), Vec::new());
         while ready.len() + 1 < self.seat.processes {
@@ -102,7 +104,8 @@ impl Membership {
                     Message::Bytes(ledger.segment(log, index, run)?.map(Bytes))
                 }
                 (&Message::SinkName(op), Some(ledger)) => Message::Name(ledger.sink_name(op)),
-                (Message::Ready { partitions: theirs, sinks }, _) => {
+                (Message::Ready { partitions: theirs, settings, sinks }, _) => {
+                    self.compare_settings(letter.from, settings)?;
                     if *theirs != partitions {
                         let (from, [own, theirs]) =
                             (letter.from, [&partitions, theirs].map(|it| it.join(", ")));
