@@ -1,6 +1,6 @@
 //! Lines of text.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::Write;
 
 use trident_runtime::BoxError;
@@ -94,6 +94,9 @@ impl Encoder for LineFormat {}
 
 impl<Row: Display> Encodes<Row> for LineFormat {
     fn encode(&self, rows: &[Row], _: &[&str], out: &mut Vec<u8>) -> Result<(), BoxError> {
-        Ok(rows.iter().try_for_each(|row| writeln!(out, "{row}"))?)
+        // One formatter for the batch costs less than one for each row.
+        let lines =
+            fmt::from_fn(|f| rows.iter().try_for_each(|row| row.fmt(f).and_then(|()| f.write_str("\n"))));
+        Ok(write!(out, "{lines}")?)
     }
 }

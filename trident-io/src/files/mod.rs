@@ -2,9 +2,12 @@
 //!
 //! `read` cuts a file into blocks of whole records, and `write` puts batches into one. Neither knows a format:
 //! `lines`, `csv` and `json` each give them one, and are what users see. `values` is what the last two share.
+//! `exact_json` writes the JSON of files, and of SQL columns too.
 
 #[cfg(feature = "csv")]
 mod csv;
+#[cfg(any(feature = "json", feature = "postgres", feature = "sqlite"))]
+pub(crate) mod exact_json;
 #[cfg(feature = "json")]
 mod json;
 mod lines;

@@ -205,3 +205,13 @@ fn text_is_read_into_the_same_buffer_row_after_row() -> Result<()> {
     // A new string would be made while the old one is alive, and so lie elsewhere.
     Ok(assert_eq!(addresses, [addresses[0]; 3]))
 }
+
+#[test]
+fn a_line_end_inside_the_headers_quotes_is_not_taken_for_the_files() {
+    let folder = Folder::new();
+    for (inner, end) in [("\r", "\n"), ("\r", "\r\n"), ("\n", "\r"), ("\r\n", "\r")] {
+        let text = format!("name,n,5\" nails,\"a \"\"b\"\"{inner}c\"{end}x,1,,{end}y,2,,{end}");
+        let found = names_and_numbers(Csv::open(folder.write("t.csv", &text)).unwrap(), 1).unwrap();
+        assert_eq!(found, (vec![("x".into(), Some(1.0)), ("y".into(), Some(2.0))], vec![]), "{text:?}");
+    }
+}

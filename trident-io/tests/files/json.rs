@@ -79,3 +79,30 @@ fn a_struct_takes_times_at_any_depth_and_is_written_back() -> Result<()> {
 fn a_key_that_a_long_file_lacks_refuses_the_start() {
     assert_fails(read(&"{\"id\":1}\n".repeat(20_000)), "line 1: there is no key");
 }
+
+#[test]
+fn a_lone_carriage_return_is_white_space() -> Result<()> {
+    let (rows, errors) = read("{\"user_id\":\r1}\n{\"user_id\":2}\r{\"user_id\":3}")?;
+    assert_eq!((rows, errors.len()), (vec![(1, None)], 1));
+    Ok(assert!(errors[0].contains("line 2, column 15: trailing characters"), "{errors:?}"))
+}
+
+#[test]
+fn a_float_that_json_lacks_is_refused_at_any_depth() -> Result<()> {
+    #[derive(Clone, Serialize)]
+    enum Shape {
+        Circle { radii: Vec<Option<f32>> },
+    }
+    let folder = Folder::new();
+    let write = |x: f64, radius: f32| {
+        trident! {
+            spout rows(x: f64, shape: Shape) = iter([(x, Shape::Circle { radii: vec![None, Some(radius)] })]);
+            rows.sink(JsonLines::create(folder.path("out")));
+        }
+        .run()
+    };
+    assert_fails(write(f64::NAN, 1.0), "the field `x`: JSON has no NaN");
+    assert_fails(write(1.0, f32::NEG_INFINITY), "the field `shape`: JSON has no -inf");
+    write(0.5, 1.5)?;
+    Ok(assert_eq!(folder.read("out"), "{\"x\":0.5,\"shape\":{\"Circle\":{\"radii\":[null,1.5]}}}\n"))
+}

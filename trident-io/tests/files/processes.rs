@@ -117,3 +117,31 @@ fn standard_input_reaches_standard_output_and_a_closed_pipe_ends_quietly() {
     assert!(child.wait().unwrap().success());
     assert!(writer.join().unwrap().is_err());
 }
+
+#[test]
+fn a_wrong_header_on_standard_input_leaves_the_output_alone() {
+    if let Some(folder) = std::env::var_os(FOLDER) {
+        let topology = trident! {
+            spout table(name: String) = Csv::stdin();
+            table.sink(Lines::create(Path::new(&folder).join("out")));
+        };
+        println!("\nstarting");
+        return println!("\n{:?}", topology.run().map(drop));
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    for (input, outcome, expected) in [
+        ("nam\na\n", "there is no column", "precious"),
+        ("name\na\nb", "Ok(())", "a\nb\n"),
+        ("", "Ok(())", ""),
+    ] {
+        std::fs::write(&out, "precious").unwrap();
+        let mut child = start_child(folder.path());
+        let mut said = lines_of(&mut child);
+        assert!(said.any(|line| line == "starting"));
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        assert!(said.collect::<String>().contains(outcome), "{input:?}");
+        child.wait().unwrap();
+        assert_eq!(std::fs::read_to_string(&out).unwrap(), expected);
+    }
+}

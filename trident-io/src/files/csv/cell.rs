@@ -151,7 +151,7 @@ impl<'de> Deserializer<'de> for Cell<'_, '_> {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Problem> {
-        match TimeType::of::<V::Value>(name) {
+        match TimeType::of::<V>(name) {
             Some(kind) => self.time(kind, visitor),
             None => visitor.visit_str(self.text()?),
         }
@@ -191,10 +191,10 @@ impl<'de> Deserializer<'de> for Cell<'_, '_> {
     #[inline(always)]
     fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Problem> {
-        match TimeType::of::<V::Value>("") {
+        match TimeType::of::<V>(name) {
             Some(kind) => self.time(kind, visitor),
             None => visitor.visit_newtype_struct(self),
         }

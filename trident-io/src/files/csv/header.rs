@@ -29,6 +29,10 @@ impl<Row> Clone for CsvFormat<Row> {
 impl<Row: DeserializeOwned> Format for CsvFormat<Row> {
     type Parser = CsvParser<Row>;
 
+    fn has_header(&self) -> bool {
+        !self.0.has_no_header
+    }
+
     fn heading(
         &self,
         text: &[u8],
@@ -98,7 +102,7 @@ impl<'a> Search<'a> {
     fn heading(&self, text: &[u8], is_all: bool) -> Result<Option<(usize, Table)>, String> {
         let is_last_chance = is_all || text.len() > MOST_BYTES;
         let (is_all, text) = (is_all && text.len() <= MOST_BYTES, &text[..text.len().min(MOST_BYTES)]);
-        let newline = match memchr::memchr2(b'\n', b'\r', text).map(|end| &text[end..]) {
+        let newline = match first_line_end(text).map(|end| &text[end..]) {
             Some([b'\r'] | [b'\r', b'\r']) if !is_last_chance => return Ok(None),
             Some([b'\r', b'\n', ..] | [b'\r', b'\r', b'\n', ..] | [b'\r']) => b'\n',
             end => end.map_or(b'\n', |end| end[0]),
@@ -224,6 +228,19 @@ impl<'a> Search<'a> {
             options: self.options.clone(),
         }
     }
+}
+
+/// One inside quotes is text, and need not be of the file's kind. It counts only if there is no other.
+fn first_line_end(text: &[u8]) -> Option<usize> {
+    let mut is_in_quotes = false;
+    let outside = memchr::memchr3_iter(b'\n', b'\r', b'"', text).find(|&at| {
+        if text[at] == b'"' {
+            // The separator is not known yet, but is no letter or digit.
+            is_in_quotes = !is_in_quotes && !text[..at].last().is_some_and(u8::is_ascii_alphanumeric);
+        }
+        text[at] != b'"' && !is_in_quotes
+    });
+    outside.or_else(|| memchr::memchr2(b'\n', b'\r', text))
 }
 
 /// The whole records from `start` on, which follows `lines_before` lines.

@@ -8,7 +8,7 @@ use trident_runtime::source::BadRecord;
 use super::Options;
 use super::cell::{Cell, Workspace};
 use super::split::{Record, Splitter, cells_of, is_blank};
-use crate::files::read::{Parser, Piece};
+use crate::files::read::{Parser, Piece, valid_start};
 use crate::files::values::{Problem, refill, shown};
 
 /// What a file's heading says.
@@ -75,12 +75,6 @@ impl<Row: DeserializeOwned> Parser for CsvParser<Row> {
         }
         Ok(count)
     }
-}
-
-fn valid_start(bytes: &[u8]) -> &str {
-    simdutf8::compat::from_utf8(bytes).unwrap_or_else(|error| {
-        str::from_utf8(&bytes[..error.valid_up_to()]).expect("these were found valid")
-    })
 }
 
 /// A record, whose places count from `base`.

@@ -2,15 +2,13 @@
 
 use std::borrow::Cow;
 
-use wide::u8x16;
-
-use crate::files::read::{Framing, Marks, places_of};
+use crate::files::read::{Framing, Marks, Wanted, places_of};
 
 pub struct Splitter<'a> {
     bytes: &'a [u8],
-    delimiters: [u8x16; 1],
+    delimiters: [Wanted; 1],
     /// The line end and the quote.
-    stops: [u8x16; 2],
+    stops: [Wanted; 2],
     delimiter: u8,
     newline: u8,
     /// Where the next record starts.
@@ -29,7 +27,7 @@ pub struct Record {
 impl<'a> Splitter<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8], delimiter: u8, newline: u8) -> Self {
-        let (delimiters, stops) = ([u8x16::splat(delimiter)], [newline, b'"'].map(u8x16::splat));
+        let (delimiters, stops) = ([Wanted::new(delimiter)], [newline, b'"'].map(Wanted::new));
         Self { bytes, delimiters, stops, delimiter, newline, next: 0 }
     }
 

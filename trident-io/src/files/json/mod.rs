@@ -11,6 +11,7 @@ use trident_runtime::BoxError;
 use trident_runtime::source::{IntoSpout, Records};
 
 use self::parser::JsonFormat;
+use super::exact_json;
 use super::read::{FileSource, Origins, file_spout};
 use super::values::{Dates, FieldWriter, Problem, date_options, write_fields};
 use super::write::{Encoder, Encodes, FileSink, Target, file_sinks};
@@ -94,15 +95,16 @@ impl<Row: Serialize> Encodes<Row> for JsonEncoder {
             (_, false) => format!(",\"{name}\":"),
         };
         let (open, close) = match (self.is_bare, fields.len()) {
-            (true, 1) => ("", "\n"),
-            (true, _) => ("[", "]\n"),
-            (false, _) => ("{", "}\n"),
+            (true, 1) => (None, None),
+            (true, _) => (Some(b'['), Some(b']')),
+            (false, _) => (Some(b'{'), Some(b'}')),
         };
         let mut writer = Writer { prefixes: fields.iter().enumerate().map(key).collect(), out };
         for row in rows {
-            writer.out.extend_from_slice(open.as_bytes());
+            writer.out.extend(open);
             write_fields(row, fields, &mut writer)?;
-            writer.out.extend_from_slice(close.as_bytes());
+            writer.out.extend(close);
+            writer.out.push(b'\n');
         }
         Ok(())
     }
@@ -118,6 +120,6 @@ impl FieldWriter for Writer<'_> {
     #[inline]
     fn field<T: Serialize + ?Sized>(&mut self, index: usize, value: &T) -> Result<(), Problem> {
         self.out.extend_from_slice(self.prefixes[index].as_bytes());
-        serde_json::to_writer(&mut *self.out, value).map_err(Problem::new)
+        exact_json::write(self.out, value).map_err(Problem::new)
     }
 }

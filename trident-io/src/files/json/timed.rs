@@ -23,7 +23,7 @@ macro_rules! wrap {
     ($($method:ident($($argument:ident: $type:ty),*) $name:expr,)*) => {$(
         #[inline]
         fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, D::Error> {
-            match TimeType::of::<V::Value>($name) {
+            match TimeType::of::<V>($name) {
                 Some(kind) => self.0.deserialize_any(TimeVisitor { kind, dates: self.1, visitor }),
                 None => self.0.$method($($argument,)* Timed(visitor, self.1)),
             }

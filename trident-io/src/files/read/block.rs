@@ -145,10 +145,17 @@ impl<'a> Piece<'a> {
     }
 }
 
-/// The whole lines at the start of `bytes` that are UTF-8.
-fn valid_lines(bytes: &[u8]) -> &str {
+/// The start of `bytes` that is UTF-8.
+pub fn valid_start(bytes: &[u8]) -> &str {
     simdutf8::compat::from_utf8(bytes).unwrap_or_else(|error| {
-        let end = memrchr(b'\n', &bytes[..error.valid_up_to()]).map_or(0, |last| last + 1);
-        str::from_utf8(&bytes[..end]).expect("these bytes were found valid")
+        str::from_utf8(&bytes[..error.valid_up_to()]).expect("these bytes were found valid")
     })
+}
+
+/// The whole lines of that.
+fn valid_lines(bytes: &[u8]) -> &str {
+    match valid_start(bytes) {
+        all if all.len() == bytes.len() => all,
+        start => &start[..start.rfind('\n').map_or(0, |last| last + 1)],
+    }
 }

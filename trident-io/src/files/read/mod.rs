@@ -18,16 +18,23 @@ mod source;
 use trident_runtime::source::{BadRecord, Schema};
 
 pub(super) use self::block::Piece;
+#[cfg(feature = "csv")]
+pub(super) use self::block::valid_start;
 pub(super) use self::framing::Framing;
 pub(super) use self::marks::Marks;
 #[cfg(feature = "csv")]
-pub(super) use self::marks::places_of;
+pub(super) use self::marks::{Wanted, places_of};
 pub(super) use self::origin::{Origins, file_spout};
 pub(super) use self::source::FileSource;
 
 /// A way to read records from text.
 pub trait Format: Clone + Send {
     type Parser: Parser;
+
+    /// Whether the heading names the fields, and so may refuse the start.
+    fn has_header(&self) -> bool {
+        false
+    }
 
     /// Reads what comes before a file's first record. `None` asks for more of `text`, unless it `is_all`.
     /// An error goes on from the file's name.

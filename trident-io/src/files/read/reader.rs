@@ -100,6 +100,10 @@ impl<F: Format> Reader<F> {
         self.heading.is_some()
     }
 
+    pub fn awaits_header(&self) -> bool {
+        self.format.has_header() && !self.has_heading()
+    }
+
     fn newline(&self) -> u8 {
         self.heading.as_ref().map_or(b'\n', |heading| heading.framing.newline)
     }

@@ -20,6 +20,8 @@ use crate::files::position::Position;
 
 /// How often a followed file is looked at.
 const POLL: Duration = Duration::from_millis(20);
+/// How often standard input is looked at until its header is there.
+const HEADER_POLL: Duration = Duration::from_millis(2);
 /// How long a renamed file must have been silent before it is left, since some of its writers may be late to move.
 const GRACE: Duration = Duration::from_millis(500);
 /// How far past its length at the start `run_available` reads a file that grows. It is more than any buffer holds.
@@ -105,6 +107,20 @@ impl<F: Format> FileSource<F> {
         self.reader.jump(text, trail, position.lines.unwrap_or(0));
         // A line that has grown since is refused here, before the run has changed anything.
         self.advance(reading).map(drop)
+    }
+
+    /// Holds the start back until standard input has brought its header, so that a wrong one leaves the outputs alone.
+    /// A named pipe is not waited for: its writer may be this program, once the topology has started.
+    fn await_header(&mut self, reading: &Reading<'_, Row<F>>) -> Result<(), BoxError> {
+        while self.reader.awaits_header() {
+            match self.advance(reading)? {
+                Filled::Ended | Filled::Stopped => break,
+                // Before the start, `reading` does not wait.
+                Filled::Drained if self.reader.awaits_header() => std::thread::sleep(HEADER_POLL),
+                Filled::Drained | Filled::Full => {}
+            }
+        }
+        Ok(())
     }
 
     /// Goes on at `position` in whichever version of a followed file it was taken of.
@@ -228,7 +244,12 @@ impl<F: Format> Source for FileSource<F> {
             .map_or_else(|| resource(Path::new("/dev/stdin")), |it| it.resource.clone());
         own.into_iter().for_each(|resource| reading.note_input(resource));
         self.access.decoding.may_grow = self.access.is_followed || reading.reads_available();
-        self.regular_file().cloned().map_or(Ok(()), |file| self.enter(file, &Position::default(), reading))
+        match self.regular_file().cloned() {
+            Some(file) => self.enter(file, &Position::default(), reading),
+            // A checkpoint refuses it, whatever it brings.
+            None if self.origin.file.is_none() && !reading.has_checkpoint() => self.await_header(reading),
+            None => Ok(()),
+        }
     }
 
     fn resume(&mut self, position: Option<&str>, reading: &Reading<'_, Row<F>>) -> Result<(), BoxError> {

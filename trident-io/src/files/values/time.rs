@@ -22,14 +22,15 @@ pub enum TimeType {
 
 impl TimeType {
     /// By the name that serde gives a struct. It tells nothing of a type that asks for text, so for those this goes
-    /// by the name of `T`, which the type's visitor makes.
+    /// by the name of what the type's visitor makes.
     #[inline(always)]
-    pub fn of<T>(struct_name: &str) -> Option<Self> {
-        let name = type_name::<T>();
+    pub fn of<'de, V: Visitor<'de>>(struct_name: &str) -> Option<Self> {
+        let name = type_name::<V::Value>();
         let is = |start, end| name.starts_with(start) && name.ends_with(end);
         if struct_name == "SystemTime" && name.ends_with("::Duration") {
             Some(Self::System)
-        } else if is("trident_runtime::", "::Millis") {
+        } else if struct_name == "Millis" && type_name::<V>().starts_with("trident_runtime::") {
+            // Under serde's `deserialize_in_place` its visitor makes `()`.
             Some(Self::Millis)
         } else if is("jiff::", "::Timestamp") || is("chrono::", "::FixedOffset>") {
             Some(Self::Instant)
