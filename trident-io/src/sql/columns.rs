@@ -52,26 +52,57 @@ pub(super) enum Misfit {
 }
 
 impl Column {
+    /// The usual cases of [`Self::fit`], in which the value stays as it is.
+    #[inline(always)]
+    fn holds(&self, value: Value<'_>) -> bool {
+        match (self.kind, value) {
+            (Kind::Int4, Value::Int(n)) => i32::try_from(n).is_ok(),
+            (Kind::Int8 | Kind::Any, Value::Int(n)) => i64::try_from(n).is_ok(),
+            (Kind::Real | Kind::Any, Value::Float(x)) => !x.is_nan(),
+            (Kind::Float8, Value::Float(_)) | (Kind::Text | Kind::Any, Value::Text(_)) => true,
+            _ => false,
+        }
+    }
+
+    /// Gives `write` what [`Self::fit`] makes of the value. To return that would take it through memory, which costs
+    /// more than all the rest.
+    #[inline(always)]
+    pub fn admit<E: From<String>>(
+        &self,
+        value: Value<'_>,
+        text: &mut String,
+        write: impl FnOnce(Value<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if self.holds(value) { write(value) } else { self.admit_unusual(value, text, write) }
+    }
+
+    #[inline(never)]
+    fn admit_unusual<E: From<String>>(
+        &self,
+        value: Value<'_>,
+        text: &mut String,
+        write: impl FnOnce(Value<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        write(self.fit(value, text).map_err(|misfit| self.refusal(value, misfit))?)
+    }
+
     /// The value in the form that the column holds. A value in that form comes back as it is.
-    #[inline]
     pub fn fit<'a>(&self, value: Value<'a>, text: &'a mut String) -> Result<Value<'a>, Misfit> {
         use {Kind as K, Value as V};
         let only_if = |fits: bool| if fits { Ok(value) } else { Err(Misfit::Range) };
         match (self.kind, value) {
+            _ if self.holds(value) => Ok(value),
             (_, V::Null) => only_if(self.takes_null),
             (K::Int2, V::Int(n)) => only_if(i16::try_from(n).is_ok()),
-            (K::Int4, V::Int(n)) => only_if(i32::try_from(n).is_ok()),
-            (K::Int8 | K::Any, V::Int(n)) => only_if(i64::try_from(n).is_ok()),
+            (K::Int4 | K::Int8 | K::Any, V::Int(_)) | (K::Real | K::Any, V::Float(_)) => Err(Misfit::Range),
             (K::Int8, V::Millis(n)) => Ok(V::Int(n.into())),
             (K::Int2 | K::Int4 | K::Int8 | K::Any, V::Bool(yes)) => Ok(V::Int(yes.into())),
             (K::Float4, V::Float(x)) => only_if((x as f32).is_finite() == x.is_finite()),
-            (K::Real | K::Any, V::Float(x)) => only_if(!x.is_nan()),
             (K::Float4 | K::Float8 | K::Real, V::Int(n)) => Ok(V::Float(n as f64)),
             (K::Bool, V::Bool(_))
-            | (K::Float8, V::Float(_))
             | (K::Bytes | K::Any, V::Bytes(_))
             | (K::Json | K::Jsonb, V::Json(_))
-            | (K::Text | K::Parsed | K::Array | K::Any, V::Text(_))
+            | (K::Parsed | K::Array, V::Text(_))
             | (K::Timestamptz | K::Timestamp | K::Date, V::Time(_)) => Ok(value),
             (K::Array, V::Json(json)) if json.starts_with('[') => Ok(value),
             (K::Bytes, V::Text(text)) => Ok(V::Bytes(text.as_bytes())),
@@ -92,7 +123,7 @@ impl Column {
     }
 
     /// Whether the database would find a NUL character in the value.
-    #[inline]
+    #[inline(always)]
     pub fn has_nul(&self, value: Value<'_>) -> bool {
         match value {
             Value::Text(text) => memchr::memchr(0, text.as_bytes()).is_some(),

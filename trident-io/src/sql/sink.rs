@@ -37,21 +37,38 @@ struct Packer {
 impl Packer {
     fn pack<Row: Serialize>(&self, rows: &[Row], out: &mut Vec<u8>) -> Result<()> {
         let mut text = String::new();
-        let mut take = |column: &Column, value: Value<'_>| {
-            let value = column.fit(value, &mut text).map_err(|misfit| column.refusal(value, misfit))?;
-            if value.size() > LARGEST_VALUE {
-                return Err(format!("the value for {:?} is over the limit of 512 MiB", column.name));
-            } else if self.refuses_nul && column.has_nul(value) {
-                return Err(format!(
-                    "the column {:?} cannot hold the NUL character in {}",
-                    column.name,
-                    value.describe()
-                ));
-            }
-            Ok(value.pack(out))
-        };
-        let packed = rows.iter().try_for_each(|row| each_field(row, &self.columns, &mut take));
+        let packed = rows.iter().try_for_each(|row| {
+            each_field(
+                row,
+                &self.columns,
+                #[inline(always)]
+                |column, value| {
+                    column.admit(
+                        value,
+                        &mut text,
+                        #[inline(always)]
+                        |value| self.put(column, value, out),
+                    )
+                },
+            )
+        });
         packed.map_err(|cause| format!("cannot write to {}: {cause}", self.table).into())
+    }
+
+    #[inline(always)]
+    fn put(&self, column: &Column, value: Value<'_>, out: &mut Vec<u8>) -> Result<(), String> {
+        if value.size() > LARGEST_VALUE || self.refuses_nul && column.has_nul(value) {
+            return Err(refusal(column, value));
+        }
+        Ok(value.pack(out))
+    }
+}
+
+#[cold]
+fn refusal(Column { name, .. }: &Column, value: Value<'_>) -> String {
+    match value.size() > LARGEST_VALUE {
+        true => format!("the value for {name:?} is over the limit of 512 MiB"),
+        false => format!("the column {name:?} cannot hold the NUL character in {}", value.describe()),
     }
 }
 

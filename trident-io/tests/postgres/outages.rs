@@ -57,6 +57,19 @@ fn nor_is_it_when_the_server_crashes_just_then() {
 }
 
 #[test]
+fn another_writer_that_gets_the_id_of_a_lost_transaction_does_not_stand_in_for_it() {
+    let fixture = Arc::new(Fixture::new(NUMBERS));
+    let server = Arc::downgrade(&fixture);
+    let relay = Relay::new(&fixture, move || {
+        let fixture = server.upgrade().unwrap();
+        fixture.control("crash");
+        (0..3).for_each(|_| _ = fixture.sql("INSERT INTO numbers VALUES (-1)"));
+    });
+    write_through(&relay, Fault::LoseRequest, None, relay.db.insert("numbers"));
+    assert_eq!(fixture.sql(&format!("{TOTALS} WHERE n >= 0")), ["1000|1000|499500"]);
+}
+
+#[test]
 fn a_topology_writes_on_through_crashes_even_where_commits_are_not_synchronous() {
     let fixture =
         Fixture::new(&format!("{NUMBERS}; ALTER ROLE trident SET synchronous_commit = off; CHECKPOINT"));

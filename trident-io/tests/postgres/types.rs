@@ -6,6 +6,7 @@ use jiff::civil::{date, datetime, time};
 use trident::prelude::*;
 
 use crate::both::cells::{Mood, Point, assert_round_trip, write_value};
+use crate::both::sinks::write_counts;
 use crate::both::{NUMBERS, TOTALS, assert_fails, boxed, spawn_writer, write_numbers};
 use crate::fixture::Fixture;
 
@@ -42,6 +43,8 @@ fn structs_are_json_and_lists_are_arrays() {
     assert_round_trip(fixture, "json", "12".to_owned(), r#""12""#);
     assert_round_trip(fixture, "text", Some(point()), r#"{"x":1,"label":"\\u0000"}"#);
     assert_round_trip(fixture, "integer[]", vec![vec![1, 2], vec![3, 4]], "{{1,2},{3,4}}");
+    assert_round_trip(fixture, "numeric[]", vec![u128::MAX], "{340282366920938463463374607431768211455}");
+    assert_fails(write_value(fixture, "double precision[]", vec![f64::NAN]), &["JSON has no NaN"]);
     let words = vec![Some("a,\"}\\".to_owned()), None, Some("NULL".to_owned())];
     assert_round_trip(fixture, "text[]", words, r#"{"a,\"}\\",NULL,"NULL"}"#);
 }
@@ -100,6 +103,29 @@ fn keys_that_only_the_server_knows_to_be_equal_are_one_key() {
     .run()
     .unwrap();
     assert_eq!(fixture.sql("SELECT * FROM prices ORDER BY price"), ["1.0|4", "2.0|2"]);
+}
+
+#[test]
+fn text_keys_are_compared_under_their_collation_and_uncut() {
+    let fixture = Fixture::new(
+        "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+         CREATE TABLE counts (word varchar(3) COLLATE caseless PRIMARY KEY, count bigint)",
+    );
+    let write = |rows| write_counts(9, rows, fixture.db.upsert("counts", ["word"]));
+    assert_fails(write(&[("abcd", 1), ("abc", 2)]), &["too long"]);
+    write(&[("a", 1), ("b", 2), ("A", 3)]).unwrap();
+    assert_eq!(fixture.sql("SELECT * FROM counts ORDER BY word"), ["A|3", "b|2"]);
+}
+
+#[test]
+fn an_upsert_of_many_statements_keeps_a_row_before_those_that_refer_to_it() {
+    let fixture = Fixture::new(
+        "CREATE TABLE counts (word text PRIMARY KEY, count bigint, root text DEFAULT 'root' REFERENCES counts)",
+    );
+    let words: Vec<_> = (0..3000).map(|n| format!("{n:1000}")).collect();
+    let rows = [("root", 1)].into_iter().chain(words.iter().map(|word| (&**word, 0))).chain([("root", 2)]);
+    write_counts(4000, &Vec::from_iter(rows), fixture.db.upsert("counts", ["word"])).unwrap();
+    assert_eq!(fixture.sql("SELECT count(*), sum(count) FROM counts"), ["3001|2"]);
 }
 
 #[test]

@@ -46,16 +46,19 @@ fn what_cannot_be_answered_is_an_error() {
     assert_fails(table(&["x"], "label").multi_get(&[10]), &[r#"several rows with "x" = 10"#]);
 }
 
-/// With a scan for each key it would not end.
+/// With a scan for each key it would not end. PostgreSQL may turn to another plan from the sixth query on.
 #[test]
 fn many_keys_are_found_without_an_index() {
     let fixture = Fixture::new(
-        "CREATE TABLE doubles AS WITH RECURSIVE up(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM up WHERE n < 199999)
-         SELECT n, 2 * n AS twice FROM up",
+        "CREATE TABLE doubles AS WITH RECURSIVE up(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM up WHERE n < 99999)
+         SELECT n, 2 * n AS twice FROM up; ANALYZE",
     );
-    let keys: Vec<i64> = (100_000..300_000).rev().collect();
-    let found = fixture.db.table::<i64>("doubles", ["n"], ["twice"]).multi_get(&keys).unwrap();
-    assert!(keys.iter().map(|&n| (n < 200_000).then_some(2 * n)).eq(found));
+    let keys: Vec<i64> = (90_000..500_000).rev().collect();
+    let mut doubles = fixture.db.table::<i64>("doubles", ["n"], ["twice"]);
+    for _ in 0..6 {
+        let found = doubles.multi_get(&keys).unwrap();
+        assert!(keys.iter().map(|&n| (n < 100_000).then_some(2 * n)).eq(found));
+    }
 }
 
 #[test]

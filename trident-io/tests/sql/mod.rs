@@ -3,7 +3,7 @@
 pub mod cells;
 mod exactly_once;
 mod lookups;
-mod sinks;
+pub mod sinks;
 mod stores;
 
 use std::fmt::Debug;

@@ -7,7 +7,7 @@ use trident::prelude::*;
 use super::{NUMBERS, TOTALS, assert_fails, write_numbers};
 use crate::fixture::Fixture;
 
-fn write_counts(batch: usize, rows: &[(&str, u64)], sink: SqlSink) -> trident::Result<Report> {
+pub fn write_counts(batch: usize, rows: &[(&str, u64)], sink: SqlSink) -> trident::Result<Report> {
     let rows: Vec<_> = rows.iter().map(|&(word, count)| (word.to_owned(), count)).collect();
     trident! {
         spout counts(word: String, count: u64) = FixedBatch::new(batch, rows);
@@ -106,4 +106,16 @@ fn without_a_checkpoint_nothing_but_the_rows_is_stored() {
     write_numbers(None, 0..1000, fixture.db.insert("numbers")).unwrap();
     assert_eq!(fixture.sql(TOTALS), ["1000|1000|499500"]);
     fixture.sql("CREATE TABLE trident_sinks (is_new INTEGER)");
+}
+
+#[test]
+fn an_insert_keeps_the_order_whatever_the_size_of_its_batches() {
+    let fixture = Fixture::new("CREATE TABLE counts (word TEXT, count BIGINT)");
+    let rows: Vec<_> = (0..100).map(|n| (["a", "b", "c"][n % 3], n as u64)).collect();
+    let expected: Vec<_> = rows.iter().map(|(word, count)| format!("{word}|{count}")).collect();
+    for batch in [15, 16, 17, 33, 100] {
+        write_counts(batch, &rows, fixture.db.insert("counts")).unwrap();
+        assert_eq!(fixture.sql("SELECT * FROM counts"), expected, "{batch}");
+        fixture.sql("DROP TABLE counts; CREATE TABLE counts (word TEXT, count BIGINT)");
+    }
 }

@@ -92,3 +92,10 @@ fn topologies_write_one_file_at_once() {
     assert_eq!(fixture.sql(TOTALS), ["5000|5000|12497500"]);
     assert_eq!(fixture.sql("SELECT count(*) FROM others"), ["5000"]);
 }
+
+#[test]
+fn a_checkpoint_leaves_the_vacuum_mode_of_a_file_alone() {
+    let fixture = Fixture::new(&format!("PRAGMA auto_vacuum = FULL; {NUMBERS}"));
+    fixture.db.clone().commit(&Transaction { version: 1, manifest: b"", clear: &[], append: &[] }).unwrap();
+    assert_eq!(fixture.sql("SELECT * FROM pragma_auto_vacuum"), ["1"]);
+}

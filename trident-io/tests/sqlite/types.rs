@@ -38,6 +38,7 @@ fn values_are_stored_as_sqlite_expects_and_come_back() {
 fn what_sqlite_would_change_is_refused() {
     let fixture = &Fixture::new("");
     assert_fails(write_value(fixture, "REAL", f64::NAN), &["NaN is out of range"]);
+    assert_fails(write_value(fixture, "JSON", f64::NAN), &["JSON has no NaN"]);
     assert_fails(write_value(fixture, "NUMERIC", u64::MAX), &["out of range"]);
     assert_fails(write_value(fixture, "INTEGER", "x"), &[r#""value" (INTEGER) cannot hold the text "x""#]);
     assert_fails(write_value(fixture, "TEXT", Millis(i64::MAX)), &["out of range"]);
@@ -55,4 +56,31 @@ fn bytes_are_keys_and_row_ids_number_themselves() {
     let found =
         fixture.db.table::<u8>("hashes", ["hash"], ["id"]).multi_get(&[vec![0u8, 15], vec![0], vec![]]);
     assert_eq!(found.unwrap(), [Some(2), None, Some(1)]);
+}
+
+#[test]
+fn a_view_of_columns_without_a_type_is_read_like_its_table() {
+    let fixture = Fixture::new(
+        "CREATE TABLE pairs (name, hash BLOB, n); INSERT INTO pairs VALUES ('a', x'01', 7);
+         CREATE VIEW seen AS SELECT * FROM pairs",
+    );
+    let by = |key| fixture.db.table::<u8>("seen", [key], ["n"]);
+    assert_eq!(by("name").multi_get(&["a"]).unwrap(), [Some(7)]);
+    assert_eq!(by("n").multi_get(&[7]).unwrap(), [Some(7)]);
+    assert_eq!(by("hash").multi_get(&[vec![1u8]]).unwrap(), [Some(7)]);
+}
+
+/// Keys reach SQLite as text, which it has to read to the last bit.
+#[test]
+fn every_float_is_a_key() {
+    let (fixture, mut random) =
+        (Fixture::new("CREATE TABLE floats (x REAL PRIMARY KEY)"), fastrand::Rng::with_seed(5));
+    let some = (0..5000).flat_map(|_| [f64::from_bits(random.u64(..)), random.f64()]).filter(|x| !x.is_nan());
+    let keys: Vec<_> = some.chain([f64::INFINITY, f64::NEG_INFINITY, f64::MAX, 5e-324]).collect();
+    let connection = rusqlite::Connection::open(&fixture.path).unwrap();
+    connection.execute_batch("BEGIN").unwrap();
+    keys.iter().for_each(|x| _ = connection.execute("INSERT INTO floats VALUES (?)", [x]).unwrap());
+    connection.execute_batch("COMMIT").unwrap();
+    let found = fixture.db.table::<f64>("floats", ["x"], ["x"]).multi_get(&keys).unwrap();
+    assert_eq!(keys.into_iter().zip(found).find(|&(key, found)| found != Some(key)), None);
 }

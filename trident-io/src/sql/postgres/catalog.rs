@@ -1,6 +1,6 @@
 //! What the server knows of a table.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use tokio_postgres::types::Type;
 
@@ -9,11 +9,13 @@ use super::wire;
 use crate::sql::Result;
 use crate::sql::backend::{Description, list, quote};
 use crate::sql::claims::CLAIMS;
-use crate::sql::columns::{Column, choices};
+use crate::sql::columns::{Column, Kind, choices};
 
 const TABLE: &str = "
     SELECT c.oid, n.nspname::text, c.relname::text, c.relkind <> 'v' AND NOT c.relrowsecurity AND NOT c.relhasrules,
-           EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
+           EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
+           EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid)
+           OR (SELECT count(*) <> 1 FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion))
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.oid = coalesce(to_regclass($1), to_regclass($2))";
 
@@ -25,7 +27,8 @@ const ALL_TABLES: &str = "
 const COLUMNS: &str = "
     SELECT attname::text, format_type(atttypid, atttypmod), attnotnull,
            atthasdef OR attidentity <> '' OR typdefault IS NOT NULL, attgenerated <> '' OR attidentity = 'a',
-           collisdeterministic IS NOT FALSE
+           CASE WHEN NOT collisdeterministic THEN format('%s.%I', collnamespace::regnamespace, collname) END,
+           EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indkey[0] = attnum AND indisvalid AND indpred IS NULL)
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_collation c ON c.oid = attcollation
     WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
 
@@ -38,10 +41,18 @@ pub(super) struct Relation {
     pub claims: String,
     /// `COPY` does not go through views, rules or row security.
     pub takes_copy: bool,
-    /// Each column's type, with no domain and no length: a cast to those would cut text short.
-    pub types: HashMap<String, Type>,
-    /// The columns whose values are equal only if their bytes are. Only the server knows that 1.0 is 1.00.
-    pub bytewise: HashSet<String>,
+    /// Whether one row may depend on another with another key, by a foreign key or a second unique index.
+    pub rows_interact: bool,
+    columns: HashMap<String, Details>,
+}
+
+#[derive(Debug)]
+struct Details {
+    /// Its type with no domain and no length: a cast to those would cut text short.
+    of: Type,
+    /// Its collation, if that takes different text for equal.
+    collation: Option<String>,
+    leads_index: bool,
 }
 
 impl Relation {
@@ -55,8 +66,30 @@ impl Relation {
 
     /// One column of [`Self::unnest`], in the type of `column`.
     pub fn given(&self, place: usize, column: &Column) -> String {
-        let of = &self.types[&column.name];
+        let of = &self.columns[&column.name].of;
         format!("given.c{place}::{}.{}", quote(of.schema()), quote(of.name()))
+    }
+
+    /// The same as the column would compare it: rounded to its scale, or under its collation.
+    pub fn compared(&self, place: usize, column: &Column) -> String {
+        let value = match column.kind {
+            Kind::Text => self.given(place, column),
+            _ => format!("given.c{place}::{}", column.declared),
+        };
+        match &self.columns[&column.name].collation {
+            Some(collation) => format!("{value} COLLATE {collation}"),
+            None => value,
+        }
+    }
+
+    /// Whether the column's values are equal only if their bytes are. Only the server knows that 1.0 is 1.00.
+    pub fn is_bytewise(&self, column: &Column) -> bool {
+        let Details { of, collation, .. } = &self.columns[&column.name];
+        BYTEWISE.contains(of) && collation.is_none()
+    }
+
+    pub fn leads_index(&self, column: &Column) -> bool {
+        self.columns[&column.name].leads_index
     }
 }
 
@@ -74,13 +107,12 @@ pub(super) fn describe(session: &mut Session, wanted: &str) -> Result<(Relation,
     let all = session.prepare(&format!("SELECT * FROM {quoted}"))?;
     let types: HashMap<_, _> =
         all.columns().iter().map(|c| (c.name().to_owned(), c.type_().clone())).collect();
-    let mut bytewise = HashSet::new();
+    let mut details = HashMap::new();
     let columns = session.query(COLUMNS, &[&oid])?.into_iter().filter_map(|row| {
         let (name, is_not_null, has_default): (String, bool, bool) = (row.get(0), row.get(2), row.get(3));
         let of = types.get(&name)?;
-        if BYTEWISE.contains(of) && row.get(5) {
-            bytewise.insert(name.clone());
-        }
+        details
+            .insert(name.clone(), Details { of: of.clone(), collation: row.get(5), leads_index: row.get(6) });
         Some(Column {
             kind: wire::kind_of(of),
             name,
@@ -95,8 +127,8 @@ pub(super) fn describe(session: &mut Session, wanted: &str) -> Result<(Relation,
         quoted: quoted.clone(),
         claims: claims.clone(),
         takes_copy: table.get(3),
-        types,
-        bytewise,
+        rows_interact: table.get(5),
+        columns: details,
     };
     Ok((relation, Description { name, quoted, claims, columns, refuses_nul: true }))
 }

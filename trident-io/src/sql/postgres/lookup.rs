@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use super::catalog::Relation;
+use super::rows::{Rows, parameters};
 use super::session::Session;
 use super::wire::{self, Array, Cell};
-use super::writes::parameters;
 use crate::sql::Result;
 use crate::sql::backend::{OnRow, list, quote};
 use crate::sql::columns::{Column, Kind};
-use crate::sql::values::{Unpacker, Value};
+use crate::sql::values::Value;
 
 pub(super) fn find(
     session: &mut Session,
@@ -19,14 +19,7 @@ pub(super) fn find(
     keys: &[u8],
     found: OnRow<'_>,
 ) -> Result<()> {
-    let mut arrays: Vec<_> = key.iter().map(|_| Array::default()).collect();
-    let (mut keys, mut text) = (Unpacker(keys), String::new());
-    while !keys.is_empty() {
-        for (column, array) in key.iter().zip(&mut arrays) {
-            wire::encode(column, keys.value()?, &mut text, &mut array.elements)?;
-            array.length += 1;
-        }
-    }
+    let arrays = Rows::new(&[keys]).arrays(key, usize::MAX)?;
     let stored = |column: &Column| format!("stored.{}", quote(&column.name));
     let wanted = list(wanted.iter().map(|column| match column.kind {
         Kind::Array => format!("to_json({})", stored(column)),
@@ -35,8 +28,9 @@ pub(super) fn find(
     }));
     let (name, stored_key) = (&table.quoted, list(key.iter().map(stored)));
     match key {
-        // The server walks its index once, in order, which is faster than a join.
-        [column] if table.bytewise.contains(&column.name) => {
+        // The server walks its index once, in order, which is faster than a join. Without an index its cached plan
+        // would compare each row with each key.
+        [column] if table.is_bytewise(column) && table.leads_index(column) => {
             let of = wire::carrier(column.kind);
             let select = format!(
                 "SELECT {stored_key}, {wanted} FROM {name} stored WHERE {stored_key} = ANY($1::{of}[])"

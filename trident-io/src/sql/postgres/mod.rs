@@ -3,6 +3,7 @@
 mod address;
 mod catalog;
 mod lookup;
+mod rows;
 mod session;
 mod store;
 mod table;

@@ -18,6 +18,13 @@ pub(super) const LOCK_TABLES: &str = "SELECT pg_advisory_xact_lock(x'74726964'::
 /// It changes when the server recovers from a crash, and differs between servers.
 const INCARNATION: &str = "coalesce(extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())::text, '')";
 
+/// Whether the id was beyond those that the server had after a crash: recovery ends with a checkpoint, which has the
+/// next id. A standby that has taken over may have only an older one, of another timeline.
+const WAS_WIPED_OUT: &str = "
+    SELECT $1 >= (split_part(next_xid, ':', 1)::bigint << 32) + split_part(next_xid, ':', 2)::bigint
+           AND left(redo_wal_file, 8) = left(pg_walfile_name(pg_current_wal_lsn()), 8)
+    FROM pg_control_checkpoint()";
+
 #[derive(Debug)]
 pub(super) struct PostgresTable {
     session: Session,
@@ -49,7 +56,9 @@ impl PostgresTable {
         let answer = self.session.query(&ask, &[id, incarnation])?.remove(0);
         match (answer.get(0), answer.get(1)) {
             (Some("committed"), true) => Ok(true),
-            // After a crash the id may have been given out again, so only the rows can tell.
+            // After a crash the id may have been given out again, even to another writer of this table.
+            (Some("committed"), false) if self.session.query(WAS_WIPED_OUT, &[id])?[0].get(0) => Ok(false),
+            // There may have been a later checkpoint, so the rows have the last word.
             (Some("committed"), false) => {
                 let look = format!("SELECT FROM {} WHERE xmin::text = $1 LIMIT 1", self.relation.quoted);
                 Ok(!self.session.query(&look, &[&(*id as u32).to_string()])?.is_empty())

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use bytes::{BufMut, BytesMut};
 use jiff::SignedDuration;
+use serde_json::value::RawValue;
 use tokio_postgres::Row;
 use tokio_postgres::types::{self, FromSql, IsNull, ToSql, Type, to_sql_checked};
 
@@ -48,14 +49,24 @@ pub(super) fn carrier(kind: Kind) -> Type {
 }
 
 /// Appends the value's length and bytes. `text` is room to work in.
-#[inline]
+#[inline(always)]
 pub(super) fn encode(column: &Column, value: Value<'_>, text: &mut String, out: &mut Vec<u8>) -> Result<()> {
+    column.admit(
+        value,
+        text,
+        #[inline(always)]
+        |fitted| put_fitted(column, fitted, out),
+    )
+}
+
+#[inline(always)]
+fn put_fitted(column: &Column, value: Value<'_>, out: &mut Vec<u8>) -> Result<()> {
     let mut put = |bytes: &[u8]| {
         out.extend_from_slice(&(bytes.len() as i32).to_be_bytes());
         out.extend_from_slice(bytes);
     };
     let beyond = || column.refusal(value, Misfit::Range);
-    match (column.kind, column.fit(value, text).map_err(|misfit| column.refusal(value, misfit))?) {
+    match (column.kind, value) {
         (_, Value::Null) => out.extend_from_slice(&NULL),
         (_, Value::Bool(yes)) => put(&[yes.into()]),
         (Kind::Int2, Value::Int(n)) => put(&(n as i16).to_be_bytes()),
@@ -64,7 +75,7 @@ pub(super) fn encode(column: &Column, value: Value<'_>, text: &mut String, out: 
         (Kind::Float4, Value::Float(x)) => put(&(x as f32).to_be_bytes()),
         (_, Value::Float(x)) => put(&x.to_be_bytes()),
         (Kind::Jsonb, Value::Json(json)) => put(&[&[1], json.as_bytes()].concat()),
-        (Kind::Array, Value::Json(json)) => put(array_literal(&serde_json::from_str(json)?).as_bytes()),
+        (Kind::Array, Value::Json(json)) => put(array_literal(json)?.as_bytes()),
         (_, Value::Text(text) | Value::Json(text)) => put(text.as_bytes()),
         (_, Value::Bytes(bytes)) => put(bytes),
         (Kind::Date, Value::Time(at)) => {
@@ -83,16 +94,19 @@ pub(super) fn encode(column: &Column, value: Value<'_>, text: &mut String, out: 
 
 pub(super) const NULL: [u8; 4] = (-1i32).to_be_bytes();
 
-fn array_literal(json: &serde_json::Value) -> String {
+/// Numbers keep their spelling, since no type of Rust holds them all.
+fn array_literal(json: &str) -> serde_json::Result<String> {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
-    match json {
-        serde_json::Value::Null => "NULL".to_owned(),
-        serde_json::Value::Array(items) => {
-            format!("{{{}}}", items.iter().map(array_literal).collect::<Vec<_>>().join(","))
+    Ok(match json.as_bytes() {
+        b"null" => "NULL".to_owned(),
+        [b'[', ..] => {
+            let items: Vec<&RawValue> = serde_json::from_str(json)?;
+            let items = items.into_iter().map(|item| array_literal(item.get()));
+            format!("{{{}}}", items.collect::<Result<Vec<_>, _>>()?.join(","))
         }
-        serde_json::Value::String(text) => quoted(text),
-        other => quoted(&other.to_string()),
-    }
+        [b'"', ..] => quoted(&serde_json::from_str::<String>(json)?),
+        _ => quoted(json),
+    })
 }
 
 /// A parameter that is an array, of elements that [`encode`] wrote.

@@ -14,9 +14,8 @@ const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS trident_segments (
         log INTEGER NOT NULL, position INTEGER NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (log, position));";
 
-/// Only a new file takes the first two. Segments are large, and larger pages take fewer writes.
-const FILE_SETTINGS: &str =
-    "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL";
+/// Segments are large, and larger pages take fewer writes. A file that has `auto_vacuum = FULL` would take the second.
+const NEW_FILE_SETTINGS: &str = "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL";
 
 /// Free pages are used again. They go back to the disk once they are this many bytes and three quarters of the file.
 const SPARE_BYTES: i64 = 32 << 20;
@@ -81,7 +80,10 @@ impl Store for Sqlite {
 fn write(connection: &mut Connection, change: &Transaction<'_>) -> rusqlite::Result<bool> {
     let (version, is_first) = (change.version as i64, change.version == 1);
     if is_first {
-        connection.execute_batch(FILE_SETTINGS)?;
+        if number(connection, "PRAGMA page_count")? == 0 {
+            connection.execute_batch(NEW_FILE_SETTINGS)?;
+        }
+        connection.execute_batch("PRAGMA journal_mode = WAL")?;
     }
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let statement = if is_first {
@@ -106,8 +108,12 @@ fn write(connection: &mut Connection, change: &Transaction<'_>) -> rusqlite::Res
     transaction.commit().map(|()| true)
 }
 
+fn number(connection: &Connection, pragma: &str) -> rusqlite::Result<i64> {
+    connection.prepare_cached(pragma)?.query_row([], |row| row.get(0))
+}
+
 fn shrink(connection: &Connection) -> rusqlite::Result<()> {
-    let number = |pragma| connection.prepare_cached(pragma)?.query_row([], |row| row.get::<_, i64>(0));
+    let number = |pragma| number(connection, pragma);
     let free = number("PRAGMA freelist_count")?;
     if free * number("PRAGMA page_size")? >= SPARE_BYTES && 4 * free >= 3 * number("PRAGMA page_count")? {
         // Each step frees one page.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, Statement};
+use trident_runtime::BoxError;
 
 use super::link::Link;
 use crate::sql::Result;
@@ -22,17 +23,28 @@ const COLUMNS: &str = "
            dflt_value IS NOT NULL, hidden > 1
     FROM pragma_table_xinfo($1) WHERE hidden <> 1";
 
+/// Whether rows only go to the table's end: it has no index or trigger, and the columns in `$2` are not its row id.
+const ONLY_GROWS: &str = "
+    SELECT NOT EXISTS (SELECT 1 FROM pragma_index_list($1))
+       AND NOT EXISTS (SELECT 1 FROM pragma_table_info($1) WHERE pk AND name IN (SELECT value FROM json_each($2)))
+       AND NOT EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = $1 COLLATE NOCASE)";
+
+/// A statement of several rows starts up once, but keeps a copy of each page that it changes, so it pays only in a table
+/// that only grows. With SQLite's 2,000 columns this stays within its 32,766 parameters.
+const ROWS_AT_ONCE: usize = 16;
+
 #[derive(Debug)]
 pub(super) struct SqliteTable {
     link: Link,
     name: String,
     columns: Vec<Column>,
-    insert: String,
+    /// Statements for ever fewer rows. The last takes one.
+    inserts: Vec<String>,
 }
 
 impl SqliteTable {
     pub fn new(path: &Path, name: String) -> Self {
-        Self { link: Link::new(path.to_owned()), name, columns: Vec::new(), insert: String::new() }
+        Self { link: Link::new(path.to_owned()), name, columns: Vec::new(), inserts: Vec::new() }
     }
 
     fn execute(&mut self, sql: &str) -> Result<()> {
@@ -58,11 +70,20 @@ fn kind_of(declared: &str) -> Kind {
 }
 
 fn columns_of(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Column>> {
+    let is_untyped = |column: &str| {
+        let select = connection.prepare(&format!("SELECT {} FROM {}", quote(column), quote(table)));
+        select.map(|select| select.columns().all(|it| it.decl_type().is_none()))
+    };
     let mut query = connection.prepare(COLUMNS)?;
     let columns = query.query_map([table], |row| {
-        let (declared, is_not_null, has_default): (String, bool, bool) =
-            (row.get(1)?, row.get(2)?, row.get(3)?);
-        let (name, kind, is_generated) = (row.get(0)?, kind_of(&declared), row.get::<_, bool>(4)?);
+        let (name, mut declared): (String, String) = (row.get(0)?, row.get(1)?);
+        // The pragma says that also of a view's column that has no type, and so may well hold text.
+        if declared == "BLOB" && is_untyped(&name)? {
+            declared.clear();
+        }
+        let (is_not_null, has_default, is_generated): (bool, bool, bool) =
+            (row.get(2)?, row.get(3)?, row.get(4)?);
+        let kind = kind_of(&declared);
         let is_required = is_not_null && !has_default && !is_generated;
         Ok(Column { name, declared, kind, takes_null: !is_not_null, is_required, is_generated })
     })?;
@@ -70,7 +91,7 @@ fn columns_of(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Colu
 }
 
 /// `value` is one that [`Column::fit`] has returned.
-#[inline]
+#[inline(always)]
 fn bind(statement: &mut Statement<'_>, place: usize, value: Value<'_>) -> rusqlite::Result<()> {
     let value = match value {
         Value::Null => ValueRef::Null,
@@ -83,6 +104,29 @@ fn bind(statement: &mut Statement<'_>, place: usize, value: Value<'_>) -> rusqli
         }
     };
     statement.raw_bind_parameter(place + 1, value)
+}
+
+/// Runs `statement` as often as the packed `rows` fill its parameters, and returns the rest.
+fn insert<'a>(statement: &mut Statement<'_>, columns: &[Column], mut rows: &'a [u8]) -> Result<&'a [u8]> {
+    let (parameters, mut text) = (statement.parameter_count(), String::new());
+    loop {
+        let mut values = Unpacker(rows);
+        for first in (0..parameters).step_by(columns.len()) {
+            if values.is_empty() {
+                return Ok(rows);
+            }
+            for (place, column) in (first..).zip(columns) {
+                column.admit::<BoxError>(
+                    values.value()?,
+                    &mut text,
+                    #[inline(always)]
+                    |value| Ok(bind(statement, place, value)?),
+                )?;
+            }
+        }
+        statement.raw_execute()?;
+        rows = values.0;
+    }
 }
 
 /// The keys as a JSON array, which is how one parameter can hold them all. A key of several columns is an array.
@@ -146,14 +190,18 @@ impl Backend for SqliteTable {
     }
 
     fn prepare_writes(&mut self, columns: &[Column], key: &[usize]) -> Result<()> {
-        let (table, values) = (quote(&self.name), list(columns.iter().map(|_| "?".to_owned())));
-        self.insert = format!(
-            "INSERT INTO {table} ({}) VALUES ({values}) {}",
-            names(columns),
-            on_conflict(columns, key)
-        );
+        let (table, row) = (quote(&self.name), format!("({})", list(columns.iter().map(|_| "?".to_owned()))));
+        let insert = |rows| {
+            let values = list(std::iter::repeat_n(row.clone(), rows));
+            format!("INSERT INTO {table} ({}) VALUES {values} {}", names(columns), on_conflict(columns, key))
+        };
+        let written = serde_json::to_string(&Vec::from_iter(columns.iter().map(|column| &column.name)))?;
+        let only_grows: bool = self.link.with(|connection| {
+            Ok(connection.query_row(ONLY_GROWS, [&self.name, &written], |row| row.get(0))?)
+        })?;
+        self.inserts = only_grows.then_some(ROWS_AT_ONCE).into_iter().chain([1]).map(insert).collect();
         self.columns = columns.to_vec();
-        self.link.with(|connection| match connection.prepare_cached(&self.insert) {
+        self.link.with(|connection| match connection.prepare_cached(&self.inserts[0]) {
             Err(error) if error.to_string().contains("ON CONFLICT clause does not match") => {
                 Err(no_unique_index(&table, columns, key).into())
             }
@@ -163,16 +211,9 @@ impl Backend for SqliteTable {
 
     fn write(&mut self, batches: &[&[u8]]) -> Result<()> {
         self.link.with(|connection| {
-            let (mut insert, mut text) = (connection.prepare_cached(&self.insert)?, String::new());
-            for mut rows in batches.iter().map(|batch| Unpacker(batch)) {
-                while !rows.is_empty() {
-                    for (place, column) in self.columns.iter().enumerate() {
-                        let value = rows.value()?;
-                        let value =
-                            column.fit(value, &mut text).map_err(|misfit| column.refusal(value, misfit))?;
-                        bind(&mut insert, place, value)?;
-                    }
-                    insert.raw_execute()?;
+            for &(mut rows) in batches {
+                for sql in &self.inserts {
+                    rows = insert(&mut *connection.prepare_cached(sql)?, &self.columns, rows)?;
                 }
             }
             Ok(())

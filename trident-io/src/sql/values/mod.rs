@@ -30,7 +30,7 @@ pub(super) enum Value<'a> {
 impl Value<'_> {
     /// Appends a tag and the value. Checkpoints store these bytes, so a tag never changes its meaning. They say
     /// nothing of the column, which may have been altered by the time they are written.
-    #[inline]
+    #[inline(always)]
     pub fn pack(self, out: &mut Vec<u8>) {
         let mut put = |tag: u8, head: &[u8], rest: &[u8]| {
             out.push(tag);
@@ -103,12 +103,12 @@ impl<'a> Unpacker<'a> {
         self.0.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self) -> Result<Value<'a>> {
         self.tagged().ok_or_else(|| "the stored rows are damaged".into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn tagged(&mut self) -> Option<Value<'a>> {
         Some(match self.fixed()? {
             [0] => Value::Null,

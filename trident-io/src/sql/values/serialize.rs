@@ -6,6 +6,7 @@ use jiff::SignedDuration;
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
 use super::Value;
+use crate::files::exact_json;
 use crate::sql::Result;
 use crate::sql::columns::{Column, Kind};
 
@@ -115,17 +116,22 @@ impl<F: FnMut(&Column, Value<'_>) -> Result<(), String>> ser::SerializeTuple for
         let column = self.columns.next().ok_or(Stop::Compound)?;
         let unfit = |cause: &dyn Display| Stop::Failed(format!("the value for {:?}: {cause}", column.name));
         let mut taken = Ok(());
-        let mut take = |value: Value<'_>| taken = (self.take)(column, value);
         let plain = match column.kind {
             Kind::Json | Kind::Jsonb => Err(Stop::Compound),
-            kind => field.serialize(Plain { take: &mut take, kind }),
+            kind => field.serialize(Plain::new(
+                kind,
+                #[inline(always)]
+                |value| taken = (self.take)(column, value),
+            )),
         };
         match plain {
             Ok(()) => {}
-            Err(Stop::Compound) => match &*serde_json::to_string(field).map_err(|error| unfit(&error))? {
-                "null" => take(Value::Null),
-                json => take(Value::Json(json)),
-            },
+            Err(Stop::Compound) => {
+                let mut json = Vec::new();
+                exact_json::write(&mut json, field).map_err(|error| unfit(&error))?;
+                let json = str::from_utf8(&json).map_err(|error| unfit(&error))?;
+                taken = (self.take)(column, if json == "null" { Value::Null } else { Value::Json(json) });
+            }
             Err(error) => return Err(unfit(&error)),
         }
         taken.map_err(Stop::Failed)
@@ -137,14 +143,19 @@ impl<F: FnMut(&Column, Value<'_>) -> Result<(), String>> ser::SerializeTuple for
 }
 
 /// Takes one value that a column can hold without JSON.
-struct Plain<'a> {
-    take: &'a mut dyn FnMut(Value<'_>),
+struct Plain<F> {
+    take: F,
     /// To serde a `Vec<u8>` is a list like any other, so the column decides.
     kind: Kind,
 }
 
-impl Plain<'_> {
+impl<F: FnOnce(Value<'_>)> Plain<F> {
     #[inline]
+    fn new(kind: Kind, take: F) -> Self {
+        Self { take, kind }
+    }
+
+    #[inline(always)]
     fn give(self, value: Value<'_>) -> Done {
         Ok((self.take)(value))
     }
@@ -153,9 +164,8 @@ impl Plain<'_> {
 #[inline]
 fn integer<N: TryFrom<i128>>(value: &(impl Serialize + ?Sized)) -> Result<N, Stop> {
     let mut found = None;
-    let take =
-        &mut |value: Value<'_>| found = if let Value::Int(n) = value { n.try_into().ok() } else { None };
-    value.serialize(Plain { take, kind: Kind::Int8 })?;
+    let take = |value: Value<'_>| found = if let Value::Int(n) = value { n.try_into().ok() } else { None };
+    value.serialize(Plain::new(Kind::Int8, take))?;
     found.ok_or(Stop::Compound)
 }
 
@@ -168,12 +178,12 @@ macro_rules! give {
     )*};
 }
 
-impl<'a> Serializer for Plain<'a> {
+impl<F: FnOnce(Value<'_>)> Serializer for Plain<F> {
     type Ok = ();
     type Error = Stop;
-    type SerializeSeq = Blob<'a>;
-    type SerializeTuple = Blob<'a>;
-    type SerializeStruct = Clock<'a>;
+    type SerializeSeq = Blob<F>;
+    type SerializeTuple = Blob<F>;
+    type SerializeStruct = Clock<F>;
 
     refuse_maps_and_variants!();
     give! {
@@ -212,25 +222,25 @@ impl<'a> Serializer for Plain<'a> {
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> Done {
         if name == "Millis" { self.give(Value::Millis(integer(value)?)) } else { value.serialize(self) }
     }
-    fn serialize_seq(self, length: Option<usize>) -> Result<Blob<'a>, Stop> {
+    fn serialize_seq(self, length: Option<usize>) -> Result<Blob<F>, Stop> {
         (self.kind == Kind::Bytes)
             .then(|| Blob(self, Vec::with_capacity(length.unwrap_or(0))))
             .ok_or(Stop::Compound)
     }
-    fn serialize_tuple(self, length: usize) -> Result<Blob<'a>, Stop> {
+    fn serialize_tuple(self, length: usize) -> Result<Blob<F>, Stop> {
         self.serialize_seq(Some(length))
     }
-    fn serialize_struct(self, name: &'static str, _: usize) -> Result<Clock<'a>, Stop> {
+    fn serialize_struct(self, name: &'static str, _: usize) -> Result<Clock<F>, Stop> {
         if name == "SystemTime" { Ok(Clock(self, SignedDuration::ZERO)) } else { Err(Stop::Compound) }
     }
 }
 
 /// Gathers a list of bytes.
-struct Blob<'a>(Plain<'a>, Vec<u8>);
+struct Blob<F>(Plain<F>, Vec<u8>);
 
 macro_rules! gather_bytes {
     ($($shape:ident),*) => {$(
-        impl ser::$shape for Blob<'_> {
+        impl<F: FnOnce(Value<'_>)> ser::$shape for Blob<F> {
             type Ok = ();
             type Error = Stop;
 
@@ -247,9 +257,9 @@ macro_rules! gather_bytes {
 gather_bytes!(SerializeSeq, SerializeTuple);
 
 /// Gathers the fields of a `SystemTime`.
-struct Clock<'a>(Plain<'a>, SignedDuration);
+struct Clock<F>(Plain<F>, SignedDuration);
 
-impl ser::SerializeStruct for Clock<'_> {
+impl<F: FnOnce(Value<'_>)> ser::SerializeStruct for Clock<F> {
     type Ok = ();
     type Error = Stop;
 
