@@ -65,11 +65,18 @@ impl Blame {
 }
 
 impl Drop for Blame {
-    #[cold]
+    /// Inlined, so that a guard needs no address, and a loop does not store one for each row.
+    #[inline(always)]
     fn drop(&mut self) {
-        if std::thread::panicking() && BLAMED.get().is_none() {
-            BLAMED.set(Some(self.0));
-        }
+        blame_if_panicking(self.0);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn blame_if_panicking(op: OpId) {
+    if std::thread::panicking() && BLAMED.get().is_none() {
+        BLAMED.set(Some(op));
     }
 }
 
