@@ -2,11 +2,15 @@
 //!
 //! The older part keeps, for each item, the total from it to that part's end; the newer part keeps one running
 //! total. When the older part runs out, the newer one becomes it, which costs one merge per item, once.
+//! These totals are made only once the queue has been long.
 
 use std::collections::VecDeque;
 
 use crate::aggregate::Agg;
 use crate::fault::Flow;
+
+/// Up to this many items are merged anew for each total, which is quicker than keeping totals.
+const SHORT: usize = 4;
 
 pub(super) struct Item<Acc> {
     pub(super) position: i64,
@@ -21,13 +25,15 @@ pub(super) struct Fifo<Acc> {
     /// since these totals would then take the square of the memory.
     older: Vec<Acc>,
     newer: Option<Acc>,
+    /// How many items, from the front, the two parts cover.
+    summed: usize,
     /// How many items have to leave before the rest are in their order of arrival.
     disordered: usize,
 }
 
 impl<Acc> Default for Fifo<Acc> {
     fn default() -> Self {
-        Self { items: VecDeque::new(), older: Vec::new(), newer: None, disordered: 0 }
+        Self { items: VecDeque::new(), older: Vec::new(), newer: None, summed: 0, disordered: 0 }
     }
 }
 
@@ -47,16 +53,24 @@ impl<Acc> Fifo<Acc> {
         if self.items.back().is_some_and(|last| last.arrival > arrival) {
             self.disordered = self.items.len();
         }
-        if !A::GROWS {
-            agg.merge(self.newer.get_or_insert_with(|| agg.start()), agg.copy(&acc))?;
+        self.items.push_back(Item { position, arrival, acc });
+        if !A::GROWS && (self.summed > 0 || self.items.len() > SHORT) {
+            for item in self.items.range(self.summed..) {
+                agg.merge(self.newer.get_or_insert_with(|| agg.start()), agg.copy(&item.acc))?;
+            }
+            self.summed = self.items.len();
         }
-        Ok(self.items.push_back(Item { position, arrival, acc }))
+        Ok(())
     }
 
     pub fn drop_before<A: Agg<Acc = Acc>>(&mut self, agg: &A, position: i64) -> Flow {
         while self.items.pop_front_if(|first| first.position < position).is_some() {
             self.disordered = self.disordered.saturating_sub(1);
-            if !A::GROWS && self.older.pop().is_none() {
+            if self.summed == 0 {
+                continue;
+            }
+            self.summed -= 1;
+            if self.older.pop().is_none() {
                 self.newer = None;
                 for item in self.items.iter().rev() {
                     self.older.push(total(agg, [&item.acc].into_iter().chain(self.older.last()))?);
@@ -68,8 +82,10 @@ impl<Acc> Fifo<Acc> {
 
     /// All items merged, in their order of arrival.
     pub fn total<A: Agg<Acc = Acc>>(&self, agg: &A) -> Flow<Acc> {
-        if !A::GROWS && self.disordered == 0 {
-            return total(agg, self.older.last().into_iter().chain(&self.newer));
+        match (self.disordered, self.summed) {
+            (0, 0) => return total(agg, self.items.iter().map(|item| &item.acc)),
+            (0, _) => return total(agg, self.older.last().into_iter().chain(&self.newer)),
+            _ => {}
         }
         let mut items: Vec<_> = self.items.iter().collect();
         items.sort_by_key(|item| item.arrival);
