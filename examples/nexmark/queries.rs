@@ -63,12 +63,13 @@ pub fn q3(events: &Events, tasks: usize) -> Result<Vec<LocalItem>> {
     trident! {
         spout people(Person { id, name, city, state, date_time, .. }) = &events.people;
         spout auctions(Auction { id, seller, category, date_time, .. }) = &events.auctions;
-        let (people, _) = people.with(at = millis(date_time)).event_time(at, IN_ORDER);
-        let (auctions, _) = auctions.with(at = millis(date_time)).event_time(at, IN_ORDER);
+        let locals = people.filter(|state| matches!(state, "or" | "id" | "ca"));
+        let items = auctions.filter(|category| category == 10);
+        let (locals, _) = locals.with(at = millis(date_time)).event_time(at, IN_ORDER);
+        let (items, _) = items.with(at = millis(date_time)).event_time(at, IN_ORDER);
 
-        let items = auctions.filter(|category| category == 10).project(auction = id, seller);
-        people
-            .filter(|state| matches!(state, "or" | "id" | "ca"))
+        let items = items.project(auction = id, seller);
+        locals
             .join(items, id == seller)
             .within(Duration::MAX)
             .project(name, city, state, auction)
