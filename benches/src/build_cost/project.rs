@@ -12,6 +12,9 @@ use tempfile::TempDir;
 const MANIFEST: &str = include_str!("../../Cargo.toml");
 const LOCK_FILE: &str = include_str!("../../Cargo.lock");
 
+/// Cargo builds a dependency from a path incrementally, which takes longer, and a downloaded one not.
+const AS_DOWNLOADED: &str = "[profile.dev.package.\"*\"]\nincremental = false\n";
+
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
@@ -31,7 +34,7 @@ impl Project {
             line.with_context(|| format!("the benchmark does not depend on {dependency}"))?.to_owned()
         };
         let manifest = format!(
-            "[package]\nname = \"program\"\nedition = \"2024\"\n\n[workspace]\n\n[dependencies]\n{dependency}\n"
+            "[package]\nname = \"program\"\nedition = \"2024\"\n\n[workspace]\n\n[dependencies]\n{dependency}\n\n{AS_DOWNLOADED}"
         );
 
         let project = Self { folder: TempDir::new()? };
