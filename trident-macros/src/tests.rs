@@ -22,3 +22,9 @@ fn mistakes(source: &str) -> Vec<crate::report::Mistake> {
     crate::compile(quote!(trident #tokens));
     checked(source).1.into_mistakes()
 }
+
+#[test]
+fn a_context_without_its_attribute_is_told_of_that() {
+    let found = mistakes("spout numbers(n: u32) = rows; numbers.for_each(|n, ctx| ());");
+    assert!(matches!(&found[..], [only] if only.message.ends_with("put `#[context]` before the name")));
+}

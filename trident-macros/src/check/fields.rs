@@ -46,6 +46,7 @@ impl Checker<'_> {
             message += &format!("\nthe fields here: {}", list(&names));
             if removed.is_none() && meant.is_none() {
                 message += match is_parameter {
+                    true if matches!(&*name, "ctx" | "context") => "\nfor the task's context, put `#[context]` before the name",
                     true => "\nparameters name fields; a variable of your own is just used in the body",
                     false => "\nto use a variable of your own here, make it a field first: `.with(name = || variable)`",
                 };
