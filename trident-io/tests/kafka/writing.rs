@@ -129,3 +129,15 @@ fn a_record_that_the_broker_refuses_stops_the_run() {
         fails_with(run.wait(), &["Kafka topic \"needs-keys\"", "InvalidRecord"]);
     }
 }
+
+#[test]
+fn a_float_that_json_cannot_hold_stops_the_run() {
+    let topic = Topic::new("not-a-number", 1);
+    let outcome = trident! {
+        spout readings(level: f64) = iter([f64::NAN]);
+        readings.sink(topic.json());
+    }
+    .run();
+    fails_with(outcome, &["NaN"]);
+    assert_eq!(topic.end(0), 0);
+}

@@ -9,6 +9,7 @@ use trident_runtime::Time;
 
 use super::record::Record;
 use super::serializers::{Fields, write_bytes};
+use crate::files::exact_json;
 use crate::kafka::layout::{Format, Layout, Part, is_explicit};
 use crate::kafka::settings::Settings;
 
@@ -170,7 +171,7 @@ impl SerializeTuple for &mut Encoder {
         let Role { part, member, .. } = &self.roles[self.next];
         if let Some(before) = member {
             self.value.bytes.extend_from_slice(before.as_bytes());
-            serde_json::to_writer(&mut self.value.bytes, field)?;
+            exact_json::write(&mut self.value.bytes, field)?;
         }
         match part {
             Some(Part::Key) => self.key.is_there = write_bytes(field, &mut self.key.bytes)?,
@@ -178,7 +179,7 @@ impl SerializeTuple for &mut Encoder {
                 self.value.is_there = write_bytes(field, &mut self.value.bytes)?;
             }
             Some(Part::Value) => {
-                serde_json::to_writer(&mut self.value.bytes, field)?;
+                exact_json::write(&mut self.value.bytes, field)?;
                 self.value.is_there = self.value.bytes != b"null";
             }
             Some(Part::Partition) => self.partition = self.partition_of(serde_json::to_value(field)?)?,

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::ser::{self, Impossible, SerializeSeq, SerializeTuple};
 use serde::{Serialize, Serializer};
 
+use crate::files::exact_json;
+
 /// Implements methods of [`Serializer`] that refuse their value.
 macro_rules! refuse {
     ($($method:ident $(<$T:ident>)? ($($argument:ty),*) -> $result:ident;)*) => {$(
@@ -65,7 +67,7 @@ impl<To: SerializeTuple> Serializer for Fields<To> {
 pub fn write_bytes<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> serde_json::Result<bool> {
     value.serialize(Verbatim { out, is_element: false }).or_else(|NotBytes| {
         out.clear();
-        serde_json::to_writer(out, value).map(|()| true)
+        exact_json::write(out, value).map(|()| true)
     })
 }
 
