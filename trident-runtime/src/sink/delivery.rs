@@ -58,7 +58,13 @@ impl<S: Sink<Row>, Row: Send + Sync> Delivery<S, Row> {
     }
 
     pub fn run(&mut self, step: &Step<'_>) -> Flow {
-        let (mut rows, batch) = (self.mailbox.fresh(0), step.context.batch);
+        let batch = step.context.batch;
+        let write =
+            |rows: &mut Vec<Row>| self.sink.call(step.run, batch, |sink, context| sink.write(rows, context));
+        if self.outgoing.is_none() && lock(&self.sink.sink).takes_pieces() {
+            return within(self.sink.op, || self.mailbox.take_each(step, write));
+        }
+        let mut rows = self.mailbox.fresh(0);
         self.mailbox.take_each(step, |more| {
             if rows.is_empty() {
                 std::mem::swap(&mut rows, more)
@@ -70,7 +76,7 @@ impl<S: Sink<Row>, Row: Send + Sync> Delivery<S, Row> {
         match &mut self.outgoing {
             _ if rows.is_empty() => {}
             Some(outgoing) => within(self.sink.op, || outgoing.add(batch, &rows))?,
-            None => self.sink.call(step.run, batch, |sink, context| sink.write(&mut rows, context))?,
+            None => write(&mut rows)?,
         }
         within(self.sink.op, || Ok(self.mailbox.keep(0, rows)))
     }

@@ -10,6 +10,10 @@ use crate::error::BoxError;
 
 #[diagnostic::do_not_recommend]
 impl<Row: Send> Sink<Row> for &mut Vec<Row> {
+    fn takes_pieces(&self) -> bool {
+        true
+    }
+
     fn write(&mut self, rows: &mut Vec<Row>, _: &SinkContext<'_>) -> Result<(), BoxError> {
         self.append(rows);
         Ok(())
@@ -25,6 +29,10 @@ pub(crate) const ABANDONED: &str = "the handle was dropped, and nobody reads the
 /// A full channel holds the topology back.
 #[diagnostic::do_not_recommend]
 impl<Row: Send> Sink<Row> for crossbeam_channel::Sender<Row> {
+    fn takes_pieces(&self) -> bool {
+        true
+    }
+
     fn write(&mut self, rows: &mut Vec<Row>, context: &SinkContext<'_>) -> Result<(), BoxError> {
         for row in rows.drain(..) {
             let mut sent = self.try_send(row).map_err(|full| SendTimeoutError::Timeout(full.into_inner()));
@@ -44,6 +52,10 @@ impl<Row: Send> Sink<Row> for crossbeam_channel::Sender<Row> {
 
 #[diagnostic::do_not_recommend]
 impl<Row: Send> Sink<Row> for mpsc::Sender<Row> {
+    fn takes_pieces(&self) -> bool {
+        true
+    }
+
     fn write(&mut self, rows: &mut Vec<Row>, _: &SinkContext<'_>) -> Result<(), BoxError> {
         Ok(rows.drain(..).try_for_each(|row| self.send(row)).map_err(|_| NO_RECEIVER)?)
     }

@@ -71,6 +71,11 @@ pub trait Sink<Row>: Send {
     /// those that are left.
     fn write(&mut self, rows: &mut Vec<Row>, context: &SinkContext<'_>) -> Result<(), BoxError>;
 
+    /// Whether `write` may get a batch in several pieces, as the tasks have made them, which saves copying it.
+    fn takes_pieces(&self) -> bool {
+        false
+    }
+
     /// Takes the place of `write` for a sink that has resumed with [`Resume::packed`]. It gets all batches that
     /// are due, in order, and they must be durable when it returns. A retry gets all of them again.
     fn write_packed(&mut self, _batches: &[Packed<'_>], _context: &SinkContext<'_>) -> Result<(), BoxError> {
