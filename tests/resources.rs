@@ -33,10 +33,11 @@ fn text(lines: usize) -> String {
     String::from_iter((0..100).map(line)).repeat(lines / 100)
 }
 
-/// Asserts that counting `total` words stays within a budget that has no term for the rows.
+/// Asserts that counting `total` words stays within a budget that is far below one allocation for each line.
 fn assert_no_allocation_per_row(lines: impl SpoutOf<String> + Send, total: u64) {
     const FOR_THE_RUN: usize = 500;
-    const PER_BATCH: usize = 50;
+    /// Blocks have 2,000 lines or more.
+    const PER_BLOCK: usize = 50;
     let counts = State::new("counts");
     let region = Region::new(ALLOCATOR);
     let report = trident! {
@@ -51,13 +52,12 @@ fn assert_no_allocation_per_row(lines: impl SpoutOf<String> + Send, total: u64) 
     .succeeds();
     let calls = region.change().allocations + region.change().reallocations;
     assert_eq!((counts.len(), counts.snapshot().values().sum()), (DISTINCT_WORDS, total));
-    let budget = FOR_THE_RUN + DISTINCT_WORDS + PER_BATCH * report.batches as usize;
-    assert!(budget < report.rows as usize / 10, "the batches are too small to tell: {report:?}");
+    let budget = FOR_THE_RUN + DISTINCT_WORDS + PER_BLOCK * report.rows as usize / 2000;
     assert!(calls <= budget, "{calls} allocations for {report:?}");
 }
 
 #[test]
-fn word_count_allocates_per_batch_and_distinct_word_and_never_per_row() {
+fn word_count_allocates_per_block_and_distinct_word_and_never_per_row() {
     let _alone = alone();
     let text = text(100_000);
     let mut file = tempfile::NamedTempFile::new().unwrap();

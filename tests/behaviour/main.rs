@@ -9,6 +9,7 @@ mod lines;
 mod observing;
 mod properties;
 mod queries;
+mod rounds;
 mod routing;
 mod scopes;
 mod storm_cases;

@@ -97,7 +97,7 @@ pub mod __private {
     pub use crate::sink::{Delivery, collect};
     pub use crate::spout::intake::Intake;
     pub use crate::spout::source::Schema;
-    pub use crate::time::{EventTime, Timeline, bounds, send_timed};
+    pub use crate::time::{EventTime, Timeline, bounds};
     pub use crate::topology::topology;
     pub use crate::window::{Shape, Windowed, Windows};
 }

@@ -1,9 +1,11 @@
 //! Tools that every topic uses.
 
+mod blocks;
 mod deadline;
 mod drops;
 mod recorder;
 
+pub use blocks::Blocks;
 pub use deadline::{Finish, deadline};
 pub use drops::{Census, Tracked};
 pub use recorder::Recorder;

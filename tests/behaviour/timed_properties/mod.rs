@@ -13,7 +13,7 @@ use std::time::Duration;
 use trident::Partitions;
 use trident::prelude::*;
 
-use crate::support::{Finish, seeds};
+use crate::support::{Blocks, Finish, seeds};
 
 const SEEDS: u64 = 36;
 
@@ -37,6 +37,8 @@ enum Keys {
 struct Input {
     partitions: Vec<Vec<Vec<Event>>>,
     delay: i64,
+    /// If not, the runtime may join them, and read the partitions in turns.
+    keeps_batches: bool,
 }
 
 impl Input {
@@ -67,11 +69,11 @@ impl Input {
             }
             batches
         };
-        Self { partitions: rows.into_iter().map(&mut cut).collect(), delay }
+        Self { partitions: rows.into_iter().map(&mut cut).collect(), delay, keeps_batches: true }
     }
 
-    fn spout(&self) -> Partitions<FixedBatch<std::slice::Iter<'_, Vec<Event>>>> {
-        partitions(self.partitions.iter().map(FixedBatch::of))
+    fn spout(&self) -> Partitions<Blocks<Event>> {
+        partitions(self.partitions.iter().map(|blocks| Blocks::new(blocks, self.keeps_batches)))
     }
 
     fn max_delay(&self) -> Duration {
@@ -115,9 +117,10 @@ impl Case {
         let len = [0, 1, 12, 80, 200, 200, 400, 700, 700][seed as usize % 9];
         let pace = [1, 2, 30][random.usize(..3)];
         let (size, slide) = [(10, 5), (10, 3), (4, 9), (7, 1), (1, 2), (3, 2), (6, 6)][seed as usize % 7];
-        let left = Input::new(&mut random, len, pace, keys);
+        let mut left = Input::new(&mut random, len, pace, keys);
         let right_len = random.usize(..=len.max(20) / 2);
-        let right = Input::new(&mut random, right_len, (pace / 3).max(1), keys);
+        let mut right = Input::new(&mut random, right_len, (pace / 3).max(1), keys);
+        (left.keeps_batches, right.keeps_batches) = (seed % 2 == 0, seed % 2 == 0);
         let (hints, max_pending) = ([(); 3].map(|()| random.usize(1..=7)), random.usize(1..=6));
         Self { seed, left, right, size, slide, hints, max_pending }
     }

@@ -45,11 +45,11 @@ fn lookup(input: &[Vec<Row>]) -> Vec<Pair> {
 }
 
 #[test]
-fn joins_in_windows_within_a_time_over_everything_and_by_lookup() {
+fn joins_in_windows_within_a_time_and_over_everything() {
     for (seed, (size, slide, distance)) in (0..).zip([(50, 50, 30), (60, 20, 0), (90, 40, 200)]) {
-        let (mut random, outputs) = (Rng::with_seed(seed), <[Output<Pair>; 5]>::default());
+        let (mut random, outputs) = (Rng::with_seed(seed), <[Output<Pair>; 4]>::default());
         let input = input(&mut random, MAX_DELAY);
-        restart_at_random(&mut random, &input, 5, |store, spout| {
+        restart_at_random(&mut random, &input, 4, |store, spout| {
             trident!(move {
                 checkpoint store;
                 spout rows(name: String, ms: i64, v: u32) = spout;
@@ -66,7 +66,6 @@ fn joins_in_windows_within_a_time_over_everything_and_by_lookup() {
                     .map((a, b) = |a, b| (Some(a), Some(b))).sink(outputs[2].clone());
                 let all_rights = rights.whole_input();
                 lefts.whole_input().outer_join(all_rights, key).project(a, b).sink(outputs[3].clone());
-                lefts.lookup(rights, key).name("latest").map((a, b) = |a, b| (Some(a), b)).sink(outputs[4].clone());
             })
         });
         let rows = || input.iter().flatten();
@@ -78,10 +77,29 @@ fn joins_in_windows_within_a_time_over_everything_and_by_lookup() {
             ("outer within", near.clone()),
             ("inner within", near.into_iter().filter(|(a, b)| a.and(*b).is_some()).collect()),
             ("the whole input", outer_join(rows(), i64::MAX)),
-            ("lookup", lookup(&input)),
         ];
         for ((name, expected), output) in expected.into_iter().zip(outputs) {
             assert_same(&sorted(output.rows()), &sorted(expected), &format!("{name}, seed {seed}"));
         }
+    }
+}
+
+/// Apart from the others, since its result depends on the batches, which therefore do not come in rounds.
+#[test]
+fn lookups() {
+    for seed in 0..3 {
+        let (mut random, output) = (Rng::with_seed(seed), Output::<Pair>::default());
+        let input = input(&mut random, MAX_DELAY);
+        restart_at_random(&mut random, &input, 1, |store, spout| {
+            trident!(move {
+                checkpoint store;
+                spout rows(name: String, ms: i64, v: u32) = spout;
+                let keyed = rows.with(key = |name, v| has_key(v).then(|| name.to_owned()));
+                let table = keyed.filter(|v| v % 2 == 1).project(key, b = v);
+                keyed.filter(|v| v % 2 == 0).lookup(table, key).name("latest")
+                    .map((a, b) = |v, b| (Some(v), b)).sink(output.clone());
+            })
+        });
+        assert_same(&sorted(output.rows()), &sorted(lookup(&input)), &format!("seed {seed}"));
     }
 }

@@ -13,7 +13,7 @@ use std::time::UNIX_EPOCH;
 use fastrand::Rng;
 use trident::prelude::*;
 
-use crate::support::{Memory, Script, assert_says, deadline};
+use crate::support::{Blocks, Memory, assert_says, deadline};
 
 /// A key, a time in milliseconds, and a value that no other row has.
 type Row = (String, i64, u32);
@@ -64,11 +64,11 @@ fn restart_at_random(
     random: &mut Rng,
     input: &[Vec<Row>],
     logs: u64,
-    mut pipeline: impl FnMut(Memory, Script<Row>) -> Topology<'static>,
+    mut pipeline: impl FnMut(Memory, Blocks<Row>) -> Topology<'static>,
 ) {
     let (_deadline, store, clock) = (deadline(), Memory::default(), ManualClock::new(UNIX_EPOCH));
     let mut start = |random: &mut Rng, store, batches: usize| {
-        let topology = pipeline(store, Script::new(&input[..batches]));
+        let topology = pipeline(store, Blocks::new(&input[..batches], random.bool()));
         topology.parallelism(random.usize(1..=4)).max_pending(random.usize(1..=4)).clock(&clock)
     };
     let mut batches = 0;

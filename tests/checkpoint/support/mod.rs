@@ -1,5 +1,7 @@
 //! A store, a sink and a spout of the tests' own, made of public parts only.
 
+#[path = "../../behaviour/support/blocks.rs"]
+mod blocks;
 #[path = "../../behaviour/support/deadline.rs"]
 mod deadline;
 mod memory;
@@ -9,6 +11,7 @@ mod script;
 use std::fmt::Display;
 use std::time::Duration;
 
+pub use blocks::Blocks;
 pub use deadline::{Finish, deadline};
 pub use memory::Memory;
 pub use output::Output;

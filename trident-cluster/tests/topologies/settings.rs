@@ -27,6 +27,25 @@ fn processes_whose_lengths_or_limits_differ_do_not_start() {
     }
 }
 
+#[test]
+fn processes_whose_keys_would_expire_differently_do_not_start() {
+    for odd in ["persistent_aggregate", "scan"] {
+        let state = |name| match name == odd && process() + 1 == processes() {
+            true => State::<u64, u64>::new(name).ttl(Duration::from_secs(60)),
+            false => State::new(name),
+        };
+        let (counts, last) = (state("persistent_aggregate"), state("scan"));
+        let outcome = trident! {
+            cluster cluster();
+            spout numbers(n: u64) = FixedBatch::new(4, 0..8);
+            numbers.group_by(n).persistent_aggregate(&counts, count = Count());
+            numbers.group_by(n).scan(&last, |slot, n| *slot = Some(n));
+        }
+        .run();
+        assert_refused(outcome, odd);
+    }
+}
+
 #[track_caller]
 fn assert_refused(outcome: trident::Result<Report>, operation: &str) {
     assert_eq!(outcome.is_err(), processes() > 1, "{operation}: {outcome:?}");

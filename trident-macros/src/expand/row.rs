@@ -172,9 +172,6 @@ impl Printer<'_> {
                     __blame.clear();
                 })
             }
-            (Kind::EventTime { .. }, _) => {
-                code!(__trident::send_timed(&#port, #checked, #op, #outlet, #row, __step)?;)
-            }
             _ => {
                 let at = self.pipeline.sites[op].span;
                 code!(at => __trident::send(&#port, #checked, #op, #outlet, #row, __near)?;)

@@ -125,12 +125,12 @@ pub trait Durable: Part {
         false
     }
 
-    /// Records the batch before the task runs it.
+    /// Records a round before the task runs it.
     fn log_input(_task: &mut Self::Task, _step: &Step<'_>, _out: &mut Encoder) -> Flow {
         Ok(())
     }
 
-    /// Records the batch after the task has run it.
+    /// Records the batch after the task has run its last round.
     fn log_changes(_task: &mut Self::Task, _step: &Step<'_>, _out: &mut Encoder) -> Flow {
         Ok(())
     }
@@ -153,6 +153,8 @@ struct Logged<Head: Durable, Rest, Body> {
     op: OpId,
     /// The size of its last entry, which the next is likely to have too.
     last_size: usize,
+    /// What the earlier rounds of this batch have recorded.
+    open_entry: Option<Encoder>,
 }
 
 impl<Head: Durable, Rest: TaskPart, Body> Task for Logged<Head, Rest, Body>
@@ -160,22 +162,25 @@ where
     Body: FnMut(&mut (Head::Task, Rest), &Step<'_>) -> Flow + Send,
 {
     fn run(&mut self, step: &Step<'_>) -> Flow {
-        let (head, batch) = (&mut self.task.parts.0, step.context.batch);
-        let is_snapshot = self.log.is_snapshot(batch, Head::needs_snapshot(head, step));
-        let mut out = Entry::begin(self.last_size);
-        let empty = out.0.len();
+        let (head, batch, closes) = (&mut self.task.parts.0, step.context.batch, step.round.closes);
+        let is_snapshot = closes && self.log.is_snapshot(batch, Head::needs_snapshot(head, step));
+        let open = self.open_entry.take().filter(|_| !is_snapshot);
+        let mut out = open.unwrap_or_else(|| Entry::begin(self.last_size));
         within(self.op, || {
             Head::admit(head, step)?;
             if is_snapshot { Ok(()) } else { Head::log_input(head, step, &mut out) }
         })?;
         self.task.run(step)?;
+        if !closes {
+            return Ok(self.open_entry = Some(out));
+        }
         let (head, write) =
             (&mut self.task.parts.0, if is_snapshot { Head::snapshot } else { Head::log_changes });
         within(self.op, || write(head, step, &mut out))?;
         if !is_snapshot {
             self.last_size = out.0.len();
         }
-        if is_snapshot || out.0.len() > empty {
+        if is_snapshot || Entry::has_records(&out) {
             self.log.add(Entry::seal(out, batch, step.context.task), step.entries());
         }
         Ok(())
@@ -217,7 +222,13 @@ impl<'a> Graph<'a> {
             let parts = (heads.pop_front().expect("each task has a head"), rest.open(step)?);
             step.note_entries(Head::count(&parts.0));
             let task = Assembled { parts, body };
-            Ok(Box::new(Logged::<Head, _, _> { task, log: log.clone(), op: place.op, last_size: 0 }))
+            Ok(Box::new(Logged::<Head, _, _> {
+                task,
+                log: log.clone(),
+                op: place.op,
+                last_size: 0,
+                open_entry: None,
+            }))
         });
     }
 }

@@ -57,6 +57,11 @@ impl Entry {
         u64::from_le_bytes(self.field(12))
     }
 
+    /// Whether anything has been written after [`Entry::begin`].
+    pub fn has_records(out: &Encoder) -> bool {
+        out.0.len() > HEADER
+    }
+
     pub fn task(&self) -> usize {
         u32::from_le_bytes(self.field(20)) as usize
     }

@@ -14,6 +14,7 @@ use crate::driver::graph::Graph;
 use crate::driver::keeper::{Keeper, Wish};
 use crate::driver::part::Step;
 use crate::driver::readers::Offer;
+use crate::driver::rounds::Round;
 use crate::driver::run::Run;
 use crate::driver::schedule::{Failure, News, Schedule};
 use crate::driver::threads::{Crew, Shared};
@@ -199,7 +200,7 @@ impl<'a> Shared<'_, 'a> {
                 }
                 for reader in &cut.readers {
                     let offer = lock(&peering.offers).get_mut(reader).and_then(VecDeque::pop_front);
-                    offer.into_iter().for_each(|deliver| deliver(cut.batch));
+                    offer.into_iter().for_each(|deliver| deliver(Round::whole(cut.batch)));
                 }
                 self.update(crew, |schedule| schedule.adopt(cut));
             }

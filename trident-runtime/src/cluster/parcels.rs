@@ -109,7 +109,7 @@ fn read_chunk<R: StoredKind>(input: &mut Decoder<'_>, rows: &mut Chunk<R>) -> Fl
 
 fn write_keyed<K: KeyKind + StoredKind, R: StoredKind>(rows: &KeyedRows<K, R>, out: &mut Encoder) -> Flow {
     rows.len().write(out)?;
-    (0..rows.len()).try_for_each(|row| <(K, R)>::write((rows.key(row).view(), rows.rest.get(row)), out))
+    (0..rows.len()).try_for_each(|row| <(K, R)>::write((rows.key(row).view(), rows.rest(row)), out))
 }
 
 fn read_keyed<K: KeyKind + StoredKind, R: StoredKind>(
@@ -169,14 +169,19 @@ pub(super) use impl_wired;
 
 impl_wired! {
     [R: StoredKind] Rows<R>, |rows, graph| graph.connect(&rows.0, write_chunk, read_chunk);
-    [K: KeyKind + StoredKind, R: StoredKind, V] Scan<K, R, V>,
-        |scan, graph| graph.connect(&scan.mailbox, write_keyed, read_keyed);
+    [K: KeyKind + StoredKind, R: StoredKind, V] Scan<K, R, V>, |scan, graph| {
+        graph.agree_on_ttl(scan.mailbox.place.op, scan.writer.ttl());
+        graph.connect(&scan.mailbox, write_keyed, read_keyed);
+    };
     [K: KeyKind + StoredKind, A: SentAgg] Gather<K, A>, |gather, graph| {
         let agg = gather.agg.clone();
         graph.connect(&gather.mailbox, write_partials, move |input, parcel| read_partials(&*agg, input, parcel));
     };
     [K: KeyKind + StoredKind, A: SentAgg] Aggregate<K, A>, |aggregate, graph| aggregate.gather.wire(graph);
-    [K: KeyKind + StoredKind, A: SentAgg + Running] Persistent<K, A>, |persistent, graph| persistent.gather.wire(graph);
+    [K: KeyKind + StoredKind, A: SentAgg + Running] Persistent<K, A>, |persistent, graph| {
+        graph.agree_on_ttl(persistent.gather.mailbox.place.op, persistent.writer.ttl());
+        persistent.gather.wire(graph);
+    };
     [M, K: KeyKind + StoredKind, A: SentAgg] Windowed<M, K, A>, |windowed, graph| {
         let agg = windowed.agg.clone();
         graph.connect(

@@ -2,6 +2,7 @@
 //! different ones, and each process would then treat its share of the keys in its own way.
 
 use std::fmt::Debug;
+use std::time::Duration;
 
 use super::Membership;
 use crate::driver::graph::Graph;
@@ -16,6 +17,13 @@ impl Graph<'_> {
     pub fn agree_on(&self, op: OpId, value: &dyn Debug) {
         if let Some(membership) = &self.peering.membership {
             lock(&membership.settings).push((op, format!("{value:?}")));
+        }
+    }
+
+    pub(super) fn agree_on_ttl(&self, op: OpId, ttl: Option<Duration>) {
+        match ttl {
+            Some(ttl) => self.agree_on(op, &format_args!("a `ttl` of {ttl:?}")),
+            None => self.agree_on(op, &format_args!("no `ttl`")),
         }
     }
 }

@@ -9,6 +9,7 @@ use super::keeper::Keeper;
 use super::layout::Layout;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
 use super::recovery::{begin, check_spouts};
+use super::rounds::Round;
 use super::run::Run;
 use super::schedule::{StageShape, Tie};
 use super::threads::Reader;
@@ -49,6 +50,7 @@ pub struct Graph<'a> {
     /// The stages that write a state, and those that query one.
     writes: Vec<(usize, StateId)>,
     reads: Vec<(usize, StateId)>,
+    pub(super) needs_whole_batches: bool,
     /// The clock at the start.
     pub(crate) now: Nanos,
     pub(super) fault: Option<Fault>,
@@ -92,6 +94,7 @@ impl<'a> Graph<'a> {
             lookups: Vec::new(),
             writes: Vec::new(),
             reads: Vec::new(),
+            needs_whole_batches: false,
             fault: None,
             calls: None,
             functions: Vec::new(),
@@ -244,6 +247,7 @@ impl<'a> Graph<'a> {
         let tasks = local.clone().map_while(|task| self.attempt(place, task, &mut *open)).collect();
         self.tasks.push(tasks);
         self.endless.push(endless);
+        self.needs_whole_batches |= hooks.needs_whole_batches;
         self.publishers.extend(hooks.publishers);
         self.couriers.extend(hooks.couriers);
         self.writes.extend(hooks.writes_state.map(|state| (stage, state)));
@@ -280,13 +284,15 @@ pub(super) fn outside_batches(run: &Run, now: Nanos, stage: usize, task: usize, 
     let context = Context::new(task, tasks, 0);
     Step {
         context,
+        round: Round::whole(0),
         stage,
         rank: task,
         share: Share::WHOLE,
         active: false,
         ending: false,
         now,
-        partition: Cell::new(0),
+        block: Cell::default(),
+        has_posted: Cell::default(),
         run,
     }
 }

@@ -1,4 +1,4 @@
-//! Does one job: one task's turn at one batch, on whichever thread has claimed it.
+//! Does one job: one task's turn at one round, on whichever thread has claimed it.
 
 use std::cell::{Cell, RefCell};
 use std::fs::File;
@@ -43,30 +43,43 @@ impl<'r, 'a> Jobs<'r, 'a> {
         self.run.stage_gauge(job.stage).is_quick()
     }
 
-    pub fn perform(&self, job: Job) -> Flow {
+    /// Returns whether the task has sent rows on.
+    pub fn perform(&self, job: Job) -> Flow<bool> {
         let Some(calls) = self.calls else { return self.run_task(job) };
         // A call that has failed, or whose caller has gone, passes the stages that are left without a stop.
-        match calls.is_awaited(job.batch).then(|| self.run_task(job)) {
+        let batch = job.round.batch;
+        match calls.is_awaited(batch).then(|| self.run_task(job)) {
             Some(Err(fault)) => {
-                calls.finish(job.batch, Err(self.run.failure(fault, None)));
+                calls.finish(batch, Err(self.run.failure(fault, None)));
                 contain(|| Ok(self.task(job).reset()))?;
             }
-            _ if self.is_last(job) => calls.finish(job.batch, Ok(())),
+            _ if self.is_last(job) => calls.finish(batch, Ok(())),
             _ => {}
         }
-        Ok(())
+        Ok(true)
     }
 
     fn task(&self, job: Job) -> MutexGuard<'_, &'r mut (dyn Task + 'a)> {
         lock(&self.tasks[job.stage][job.task - self.locals[job.stage].start])
     }
 
-    fn run_task(&self, job: Job) -> Flow {
-        let Job { batch, stage, rank, task, active, ending, now } = job;
-        let context = Context::new(task, self.places[stage].tasks, batch);
+    fn run_task(&self, job: Job) -> Flow<bool> {
+        let Job { round, stage, rank, task, active, ending, now } = job;
+        let context = Context::new(task, self.places[stage].tasks, round.batch);
         let share = Share::in_process(task, rank, context.tasks, &self.locals[stage]);
-        let step =
-            Step { context, stage, rank, share, active, ending, now, partition: Cell::new(0), run: self.run };
+        let step = Step {
+            context,
+            round,
+            stage,
+            rank,
+            share,
+            active,
+            ending,
+            now,
+            block: Cell::default(),
+            has_posted: Cell::default(),
+            run: self.run,
+        };
         let work = || {
             #[cfg(feature = "cluster")]
             self.peering.before_job(&step)?;
@@ -74,11 +87,11 @@ impl<'r, 'a> Jobs<'r, 'a> {
             Ok(if self.is_last(job) {
                 #[cfg(feature = "cluster")]
                 self.peering.after_batch(&step);
-                lock(&self.publishers).iter_mut().for_each(|publish| publish(batch));
+                lock(&self.publishers).iter_mut().for_each(|publish| publish(round.batch));
             })
         };
         let result = self.run.running().time(self.run.first_stage + stage, task, || contain(work));
-        result.map_err(|fault| fault.within(self.places[stage].op))
+        result.map(|()| step.has_posted.get()).map_err(|fault| fault.within(self.places[stage].op))
     }
 
     /// Has `top`, `perf` and debuggers show this worker under the name of the stage that it is about to run. For a

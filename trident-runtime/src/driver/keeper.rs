@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::rounds::Round;
 use crate::checkpoint::ledger::Ledger;
 use crate::sync::lock;
 use crate::time::Nanos;
@@ -30,11 +31,14 @@ pub(crate) trait Keeper: Send + Sync {
     #[cfg(feature = "cluster")]
     fn wishes(&self) -> &Wishes;
 
-    /// The next batch is cut.
-    fn begin(&self, _now: Nanos, _silences: &[Silence]) {}
+    /// The next round is cut.
+    fn begin(&self, _round: Round, _now: Nanos, _silences: &[Silence]) {}
 
-    /// The oldest batch is committed.
-    fn commit(&self) {}
+    /// Every spout's stage has finished the round with this number.
+    fn settle(&self, _round: u64) {}
+
+    /// Every stage has finished the oldest round.
+    fn end(&self) {}
 
     /// When a batch will have something to do if no input comes. Asked only while no batch is under way.
     fn due(&self, now: Nanos, silences: &[Silence]) -> Option<Nanos>;

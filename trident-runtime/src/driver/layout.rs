@@ -1,6 +1,9 @@
 //! What is known before a topology's stages are built: its settings, its store and its cluster.
 
+use std::sync::Arc;
+
 use super::graph::MAX_TASKS;
+use super::rounds::BatchScale;
 use super::run::Run;
 use crate::checkpoint::Store;
 use crate::checkpoint::ledger::Ledger;
@@ -57,7 +60,7 @@ impl<'env> Layout<'env> {
         let names = self.sketch().operations.iter().map(|operation| operation.name.clone()).collect();
         let ledger = within(op, || Ledger::open(op, store, names, run))?;
         self.launch.settings.clock.resume(ledger.found.clock);
-        run.batch_scale.earlier = ledger.found.batch;
+        run.batch_scale = Arc::new(BatchScale::new(self.launch.settings.max_pending, ledger.found.batch));
         Ok(run.ledger = Some(ledger))
     }
 

@@ -11,10 +11,9 @@
 //! - [`recovery`]: where spouts and time go on under a checkpoint.
 //! - [`storing`]: the end of a commit under a checkpoint.
 //! - [`seat`]: which process of a cluster runs which task.
-//! - [`batch_scale`]: how large batches are to be.
+//! - [`rounds`]: how large batches are to be, and how they are taken a block at a time.
 //! - [`control`]: the flags that stop a run.
 
-mod batch_scale;
 pub(crate) mod control;
 pub(crate) mod graph;
 pub(crate) mod jobs;
@@ -25,6 +24,7 @@ pub(crate) mod part;
 pub(crate) mod pool;
 pub(crate) mod readers;
 mod recovery;
+pub(crate) mod rounds;
 pub(crate) mod run;
 mod running;
 pub(crate) mod schedule;

@@ -2,7 +2,7 @@
 //!
 //! A stage is a list of parts (the head that brings its rows, its bolts, the inlets of the stages that it
 //! feeds) and one generated closure that joins them. Each task opens its own instance of every part. Parts
-//! know nothing of threads: a task is told "do batch n", on whichever thread is free.
+//! know nothing of threads: a task is told "do round n", on whichever thread is free.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 use super::control::Run;
 use super::keeper::Keeper;
+use super::rounds::Round;
 use super::threads::Reader;
 use crate::context::Context;
 use crate::exchange::Share;
@@ -19,9 +20,10 @@ use crate::sink::Courier;
 use crate::state::StateId;
 use crate::time::{Nanos, Stamp};
 
-/// One task's turn at one batch.
+/// One task's turn at one [`Round`], which is often a whole batch.
 pub struct Step<'a> {
     pub(crate) context: Context,
+    pub(crate) round: Round,
     pub(crate) stage: usize,
     /// The task's place in the order of this batch's rows. It is the task's index, unless the stage rotates.
     pub(crate) rank: usize,
@@ -29,13 +31,21 @@ pub struct Step<'a> {
     pub(crate) share: Share,
     /// Whether a spout that feeds this stage had a batch, even an empty one.
     pub(crate) active: bool,
-    /// Whether this is the batch in which the last of those spouts ended.
+    /// Whether this is the round in which the last of those spouts ended.
     pub(crate) ending: bool,
     /// The clock when the batch was cut, if the topology keeps time.
     pub(crate) now: Nanos,
-    /// In a spout's stage, the spout partition whose rows are being read.
-    pub(crate) partition: Cell<usize>,
+    /// A spout's stage runs its closure once for each block, and its head says here which that was.
+    pub(crate) block: Cell<BlockRead>,
+    /// Whether the task has sent rows on.
+    pub(crate) has_posted: Cell<bool>,
     pub(crate) run: &'a Run,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct BlockRead {
+    pub partition: usize,
+    pub has_next: bool,
 }
 
 impl Step<'_> {
@@ -47,7 +57,13 @@ impl Step<'_> {
     /// The same step for another task of the stage.
     #[cfg(feature = "checkpoint")]
     pub(crate) fn of_task(&self, task: usize) -> Self {
-        Self { context: Context { task, ..self.context }, rank: task, partition: Cell::new(0), ..*self }
+        Self {
+            context: Context { task, ..self.context },
+            rank: task,
+            block: Cell::default(),
+            has_posted: Cell::default(),
+            ..*self
+        }
     }
 
     /// Adds to the rows that an operation has passed on.
@@ -71,7 +87,7 @@ impl Step<'_> {
 
     /// The same if counting goes through this many tables. Where those are many, it is not done in every batch.
     pub(crate) fn note_entries_of(&self, tables: usize, count: impl FnOnce() -> usize) {
-        if self.ending || self.context.batch.is_multiple_of(tables as u64 / 1024 + 1) {
+        if self.ending || self.round.number.is_multiple_of(tables as u64 / 1024 + 1) {
             self.note_entries(count());
         }
     }
@@ -80,6 +96,11 @@ impl Step<'_> {
     #[cfg(feature = "checkpoint")]
     pub(crate) fn entries(&self) -> u64 {
         self.run.stage_gauge(self.stage).tasks[self.context.task].entries().unwrap_or(0)
+    }
+
+    /// The task works with this many keys in each batch, which decides how large batches are to be.
+    pub(crate) fn note_keys(&self, keys: usize) {
+        self.run.batch_scale.note_keys(self.round, keys);
     }
 
     /// The time that `clock_time` gives.
@@ -115,6 +136,8 @@ pub struct Hooks<'a> {
     pub(crate) loads_first: Option<(&'static [usize], &'static [usize])>,
     /// Whether the stage's spout is read in process 0 alone, so that its tasks have to run there.
     pub(crate) stays_in_leader: bool,
+    /// Whether a batch that came in several rounds would give another result, or cost more.
+    pub(crate) needs_whole_batches: bool,
     pub(crate) writes_state: Option<StateId>,
     pub(crate) reads_state: Option<StateId>,
 }
@@ -134,6 +157,7 @@ impl Hooks<'_> {
             pairs_batches,
             loads_first,
             stays_in_leader: false,
+            needs_whole_batches: false,
             writes_state: None,
             reads_state: None,
         }
@@ -162,7 +186,12 @@ pub trait Part {
 
 /// One task's instance of a [`Part`].
 pub trait TaskPart: Send {
-    /// Called after the last row of each batch.
+    /// In a spout's stage, called after each block but the round's last.
+    fn end_block(&mut self, _step: &Step<'_>) -> Flow {
+        Ok(())
+    }
+
+    /// Called after the last row of each round.
     fn flush(&mut self, _step: &Step<'_>) -> Flow {
         Ok(())
     }
@@ -211,6 +240,11 @@ impl<A: Part, B: Part> Part for (A, B) {
 }
 
 impl<A: TaskPart, B: TaskPart> TaskPart for (A, B) {
+    fn end_block(&mut self, step: &Step<'_>) -> Flow {
+        self.0.end_block(step)?;
+        self.1.end_block(step)
+    }
+
     fn flush(&mut self, step: &Step<'_>) -> Flow {
         self.0.flush(step)?;
         self.1.flush(step)
@@ -246,8 +280,13 @@ where
     Body: FnMut(&mut Parts, &Step<'_>) -> Flow + Send,
 {
     fn run(&mut self, step: &Step<'_>) -> Flow {
-        (self.body)(&mut self.parts, step)?;
-        self.parts.flush(step)
+        loop {
+            (self.body)(&mut self.parts, step)?;
+            if !step.block.get().has_next {
+                return self.parts.flush(step);
+            }
+            self.parts.end_block(step)?;
+        }
     }
 
     fn reset(&mut self) {

@@ -22,6 +22,8 @@ pub(crate) struct Pool<'a> {
     sleeping: usize,
     /// Workers that have been called or started, and have not yet looked for a job.
     coming: usize,
+    /// Workers that are reading a spout. Each takes a lane.
+    pub reading: usize,
     /// Calls that no sleeping worker has answered yet.
     pub calls: usize,
     /// Whether one of the sleeping workers keeps watch.
@@ -44,6 +46,7 @@ impl<'a> Pool<'a> {
             lanes,
             sleeping: 0,
             coming: 1,
+            reading: 0,
             calls: 0,
             watched: false,
             is_carrying: false,
@@ -57,14 +60,14 @@ impl<'a> Pool<'a> {
     }
 
     fn free_lanes(&self) -> usize {
-        let is_carried = self.is_carrying && self.schedule.pending_batches() == 1;
-        if is_carried { 0 } else { self.lanes.saturating_sub(self.schedule.running_jobs()) }
+        let is_carried = self.is_carrying && self.schedule.pending_rounds() == 1;
+        if is_carried { 0 } else { self.lanes.saturating_sub(self.schedule.running_jobs() + self.reading) }
     }
 
     /// The next job for the reader that carries a batch, or else `None`, and the workers take over.
     pub fn carry(&mut self, is_quick: impl FnOnce(Job) -> bool) -> Option<Job> {
         self.is_carrying =
-            self.schedule.pending_batches() == 1 && self.schedule.first_job().is_some_and(is_quick);
+            self.schedule.pending_rounds() == 1 && self.schedule.first_job().is_some_and(is_quick);
         self.has_carried |= self.is_carrying;
         self.is_carrying.then(|| self.schedule.take_job(None)).flatten()
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::control::Finish;
 use super::keeper::{Keeper, Silence};
+use super::rounds::Round;
 use crate::spout::source::Manner;
 
 /// A partition that is behind in time holds others up only while it has rows, or had some this recently.
@@ -12,8 +13,8 @@ const BACKLOG_GRACE: Duration = Duration::from_millis(100);
 /// The same for one that is filled by a thread of its own, which a busy machine may keep waiting.
 const LONGEST_GRACE: Duration = Duration::from_secs(1);
 
-/// Delivers a block that has been read, once its batch has a number.
-pub(crate) type Offer<'a> = Box<dyn FnOnce(u64) + Send + 'a>;
+/// Delivers a block that has been read, once its round is cut.
+pub(crate) type Offer<'a> = Box<dyn FnOnce(Round) + Send + 'a>;
 
 pub(crate) enum Supply<'a> {
     /// An answer is on its way.
@@ -46,16 +47,16 @@ pub(crate) struct ReaderState<'a> {
     /// The readers of lookup tables whose backlog has to be loaded before this one reads.
     pub tables: Vec<usize>,
     supply: Supply<'a>,
-    /// Its blocks that a stage has yet to finish.
-    uncommitted: usize,
-    /// Those, and the ones that wait for the store.
+    /// Its blocks that a spout's stage has yet to finish, so that their times are not known.
+    unparsed: usize,
+    /// Its blocks whose batches are under way, or wait for the store.
     unstored: usize,
     unacked: usize,
     /// Whether it was last told to wait.
     waiting: bool,
     /// Its blocks since it was last idle. A live source with several in a row is working off a backlog.
     streak: usize,
-    /// Whether a batch has been committed since its last order, which may end its pause.
+    /// Whether a round has been parsed, or a reader has ended, since it was last told to pause, which may end its pause.
     has_news: bool,
 }
 
@@ -67,7 +68,7 @@ impl ReaderState<'_> {
             manner,
             tables,
             supply,
-            uncommitted: 0,
+            unparsed: 0,
             unstored: 0,
             unacked: 0,
             waiting: false,
@@ -130,11 +131,10 @@ impl<'a> Readers<'a> {
         let reader = &mut self.all[index];
         match order {
             Order::Ack => reader.unacked -= 1,
-            Order::Pause => reader.supply = Supply::Paused,
+            Order::Pause => (reader.supply, reader.has_news) = (Supply::Paused, false),
             Order::Read if matches!(reader.supply, Supply::Paused) => reader.supply = Supply::Reading,
             _ => {}
         }
-        reader.has_news = false;
         reader.waiting = matches!(order, Order::Wait | Order::Pause);
         order
     }
@@ -167,12 +167,12 @@ impl<'a> Readers<'a> {
             keeper.rivals(index, &mut |rival, is_behind| {
                 let rival = &self.all[rival];
                 let grace = rival.manner.backlog_pause.clamp(BACKLOG_GRACE, LONGEST_GRACE);
-                let is_at_work = !matches!(rival.supply, Supply::Ending(_)) && !rival.is_silent_for(grace);
-                // A reader's time is known only once its block is through. And it waits for no rival that is
+                let is_at_work = !rival.is_silent_for(grace);
+                // A reader's time is known only once its block is parsed. And it waits for no rival that is
                 // itself waiting for something other than that.
                 let will_move =
-                    rival.uncommitted > 0 || rival.has_news || !matches!(rival.supply, Supply::Paused);
-                let is_unsure = reader.has_backlog() && reader.uncommitted > 0;
+                    rival.unparsed > 0 || rival.has_news || !matches!(rival.supply, Supply::Paused);
+                let is_unsure = reader.has_backlog() && reader.unparsed > 0;
                 // Two sources that are both caught up never wait for each other.
                 let can_catch_up = is_behind && will_move && (reader.has_backlog() || rival.has_backlog());
                 is_ahead |= is_at_work && (is_unsure || can_catch_up);
@@ -192,29 +192,45 @@ impl<'a> Readers<'a> {
         }
     }
 
-    /// Delivers the blocks that go into the batch `id`, and returns their readers.
-    pub fn take_offers(&mut self, id: u64) -> Vec<usize> {
+    /// Delivers the blocks that go into `round`, and returns their readers.
+    pub fn take_offers(&mut self, round: Round) -> Vec<usize> {
         self.release_from_tables();
         // Spouts that are not live go in step, so that batch n holds the nth batch of each.
         let in_step =
             !self.all.iter().any(|reader| !reader.manner.live && matches!(reader.supply, Supply::Reading));
-        let mut taken = Vec::new();
+        let (mut taken, mut has_ended) = (Vec::new(), false);
         for (index, reader) in
             self.all.iter_mut().enumerate().filter(|(_, reader)| in_step || reader.manner.live)
         {
             reader.supply = match std::mem::replace(&mut reader.supply, Supply::Reading) {
                 Supply::Offered(deliver) => {
-                    deliver(id);
-                    reader.uncommitted += 1;
+                    deliver(round);
+                    reader.unparsed += 1;
                     reader.unstored += 1;
                     taken.push(index);
                     Supply::Reading
                 }
-                Supply::Ending(finish) => Supply::Ended(finish),
+                Supply::Ending(finish) => {
+                    has_ended = true;
+                    Supply::Ended(finish)
+                }
                 other => other,
             };
         }
+        if has_ended {
+            self.spread_news();
+        }
         taken
+    }
+
+    /// Has those that are paused ask again.
+    fn spread_news(&mut self) {
+        for (index, reader) in self.all.iter_mut().enumerate() {
+            reader.has_news = true;
+            if matches!(reader.supply, Supply::Paused) && std::mem::take(&mut reader.waiting) {
+                self.to_wake.push(index);
+            }
+        }
     }
 
     pub fn stage_of(&self, index: usize) -> usize {
@@ -232,6 +248,16 @@ impl<'a> Readers<'a> {
         self.all.iter().filter(goes_on).map(|reader| reader.stage)
     }
 
+    /// Whether all have their rows at hand, and leave the batches to the runtime, as files do.
+    pub fn are_cut_freely(&self) -> bool {
+        self.all.iter().all(|reader| reader.manner.is_stored_input() && !reader.manner.chooses_batches)
+    }
+
+    /// Whether any reader is neither idle nor at its end.
+    pub fn may_have_more(&self) -> bool {
+        self.all.iter().any(|reader| !matches!(reader.supply, Supply::Idle(_) | Supply::Ended(_)))
+    }
+
     pub fn silences(&self) -> Vec<Silence> {
         let silence = |reader: &ReaderState<'_>| match reader.supply {
             Supply::Idle(_) => Silence::CaughtUp,
@@ -242,9 +268,10 @@ impl<'a> Readers<'a> {
         self.all.iter().map(silence).collect()
     }
 
-    pub fn commit(&mut self, taken: &[usize]) {
-        self.all.iter_mut().for_each(|reader| reader.has_news = true);
-        taken.iter().for_each(|&index| self.all[index].uncommitted -= 1);
+    /// The spouts' stages have finished a round with blocks of these readers.
+    pub fn note_parsed(&mut self, taken: &[usize]) {
+        self.spread_news();
+        taken.iter().for_each(|&index| self.all[index].unparsed -= 1);
     }
 
     /// A batch with blocks of these readers is committed, and stored if there is a checkpoint.

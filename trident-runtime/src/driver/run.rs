@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::batch_scale::BatchScale;
 use super::control::{Control, Finish};
+use super::rounds::BatchScale;
 use super::seat::Seat;
 use crate::asynchronous::Executor;
 use crate::checkpoint::ledger::Ledger;
@@ -23,7 +23,7 @@ pub(crate) struct Run {
     pub first_stage: usize,
     pub retry: Retry,
     pub executor: Option<Executor>,
-    pub batch_scale: BatchScale,
+    pub batch_scale: Arc<BatchScale>,
     pub rows: AtomicU64,
     pub late: AtomicU64,
     pub ledger: Option<Ledger>,
@@ -40,7 +40,7 @@ impl Run {
             first_stage,
             retry: settings.retry,
             executor: settings.executor.clone(),
-            batch_scale: BatchScale::new(settings.max_pending),
+            batch_scale: Arc::new(BatchScale::new(settings.max_pending, 0)),
             rows: AtomicU64::new(0),
             late: AtomicU64::new(0),
             ledger: None,

@@ -100,14 +100,11 @@ impl Graph<'_> {
             Storing { run, publishers, couriers }
         });
         let (shapes, keepers) = (self.shapes.clone(), std::mem::take(&mut self.keepers));
-        let schedule = Schedule::new(
-            shapes,
-            Readers::new(if run.seat.leads() { states } else { Vec::new() }),
-            keepers,
-            &self.launch.settings,
-            run,
-            gauges,
-        );
+        let states = Readers::new(if run.seat.leads() { states } else { Vec::new() });
+        if states.are_cut_freely() && !self.needs_whole_batches && run.seat.processes == 1 {
+            run.batch_scale.allow_rounds();
+        }
+        let schedule = Schedule::new(shapes, states, keepers, &self.launch.settings, run, gauges);
         let tasks =
             self.tasks.iter_mut().map(|stage| stage.iter_mut().map(|it| Mutex::new(&mut **it)).collect());
         let jobs = Jobs {

@@ -12,7 +12,7 @@ use crate::field::{Chunk, KeyKind, Kind};
 use crate::sync::lock;
 use crate::table::KeyedRows;
 
-/// What one task sends another for one batch. Emptied ones are used again.
+/// What one task sends another for one round. Emptied ones are used again.
 pub trait Parcel: Default + Send + Sync {
     fn is_empty(&self) -> bool;
     fn clear(&mut self);
@@ -88,7 +88,7 @@ impl Share {
     }
 }
 
-/// A parcel's place in the order of reading: its batch, which input of the stage it is, and its sender's rank.
+/// A parcel's place in the order of reading: its round, which input of the stage it is, and its sender's rank.
 pub(crate) type Postmark = (u64, usize, usize);
 
 pub struct Mailbox<P> {
@@ -161,11 +161,12 @@ impl<P: Parcel> Mailbox<P> {
         }
     }
 
-    /// This task's parcels of this batch, in order. Those of a DRPC call that it has skipped are dropped.
+    /// This task's parcels up to this round, in order. Those of an earlier batch, which is a DRPC call that it has
+    /// skipped, are dropped.
     pub(crate) fn collect(&self, step: &Step<'_>) -> Vec<(Postmark, Arc<P>)> {
         lock(&self.inboxes[step.context.task])
-            .extract_if(..(step.context.batch + 1, 0, 0), |_, _| true)
-            .filter(|((batch, ..), _)| *batch == step.context.batch)
+            .extract_if(..(step.round.number + 1, 0, 0), |_, _| true)
+            .filter(|((round, ..), _)| *round >= step.round.first)
             .collect()
     }
 
@@ -174,7 +175,7 @@ impl<P: Parcel> Mailbox<P> {
     pub(crate) fn peek(&self, step: &Step<'_>, read: impl FnMut(&P) -> Flow) -> Flow {
         let inbox = lock(&self.inboxes[step.context.task]);
         let parcels: Vec<_> =
-            inbox.range(..(step.context.batch + 1, 0, 0)).map(|(_, it)| it.clone()).collect();
+            inbox.range(..(step.round.number + 1, 0, 0)).map(|(_, it)| it.clone()).collect();
         drop(inbox);
         parcels.iter().map(Arc::as_ref).try_for_each(read)
     }
@@ -191,7 +192,7 @@ impl<P: Parcel> Mailbox<P> {
         lock(self.spares_of(task)).push(parcel);
     }
 
-    /// Reads this task's parcels of this batch, in order, where each went to one task alone.
+    /// Reads this task's parcels, in order, where each went to one task alone.
     #[inline(always)]
     pub(crate) fn take_all(&self, step: &Step<'_>, read: impl FnOnce(&mut [P]) -> Flow) -> Flow {
         let own = |(_, parcel)| Arc::into_inner(parcel).expect("the parcel has one addressee");
@@ -236,6 +237,7 @@ impl<P: Parcel> TaskPart for Outbox<P> {
             for (index, parcel) in
                 self.parcels.iter_mut().enumerate().filter(|(_, parcel)| !parcel.is_empty())
             {
+                step.has_posted.set(true);
                 let addressees = self.mailbox.addressees(step, index);
                 #[cfg(feature = "cluster")]
                 let addressees = match self.mailbox.send_abroad(step, addressees, self.input, parcel)? {
@@ -246,7 +248,7 @@ impl<P: Parcel> TaskPart for Outbox<P> {
                     here => here,
                 };
                 let parcel = std::mem::replace(parcel, self.mailbox.fresh(addressees.start));
-                self.mailbox.post(addressees, (step.context.batch, self.input, step.rank), parcel);
+                self.mailbox.post(addressees, (step.round.number, self.input, step.rank), parcel);
             }
             Ok(())
         })

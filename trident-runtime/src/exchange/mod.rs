@@ -1,10 +1,11 @@
-//! How rows get from one stage to the next: each task fills parcels during a batch and posts them at its end.
+//! How rows get from one stage to the next: each task fills parcels during a round and posts them at its end.
 //! Receivers read them in the order of the senders' ranks, never of arrival, which makes results repeatable.
 
 mod mailbox;
 mod outlet;
 mod rows;
 
+pub(crate) use mailbox::Postmark;
 pub use mailbox::{Inlet, Mailbox, Outbox, Parcel, Route, Share};
 pub use outlet::{ByKey, Outlet, Port, send, send_to};
 pub use rows::Rows;

@@ -65,23 +65,23 @@ impl HashJoin {
                         }
                         has_partner = true;
                         self.is_paired.get_mut(link as usize).into_iter().for_each(|is| *is = true);
-                        Some(right.rest.get(at as usize).1)
+                        Some(right.rest(at as usize).1)
                     } else if std::mem::take(&mut has_partner) {
                         continue;
                     } else {
                         None
                     };
-                    emit((Some(side.keyed.rest.get(row as usize).1), partner))?;
+                    emit((Some(side.keyed.rest(row as usize).1), partner))?;
                 }
             }
-            side.keyless.rows().filter(|_| left_outer).try_for_each(|(_, row)| emit((Some(row), None)))?;
+            let mut keyless = side.keyless.rows().filter(|_| left_outer).map(|(_, row)| (Some(row), None));
+            emit_all::<L, R>(&mut keyless, &mut emit)?;
         }
         if right_outer {
             let unpaired = self.links.iter().zip(&self.is_paired).skip(1).rev().filter(|(_, is)| !**is);
-            let unpaired =
-                unpaired.map(|(link, _)| rights[link.side as usize].keyed.rest.get(link.row as usize));
+            let unpaired = unpaired.map(|(link, _)| rights[link.side as usize].keyed.rest(link.row as usize));
             let keyless = rights.iter().flat_map(|side| side.keyless.rows());
-            unpaired.chain(keyless).try_for_each(|(_, row)| emit((None, Some(row))))?;
+            emit_all::<L, R>(&mut unpaired.chain(keyless).map(|(_, row)| (None, Some(row))), &mut emit)?;
         }
         Ok(())
     }
@@ -143,6 +143,18 @@ impl HashJoin {
         *first = row as usize;
         listed
     }
+}
+
+/// For rows without a partner, whose loops are not worth a copy of the stage each.
+#[inline(never)]
+fn emit_all<'a, L: Kind, R: Kind>(
+    pairs: &mut dyn Iterator<Item = Pair<'a, L, R>>,
+    emit: &mut dyn FnMut(Pair<'_, L, R>) -> Flow,
+) -> Flow {
+    for pair in pairs {
+        emit(pair)?;
+    }
+    Ok(())
 }
 
 fn count(rows: usize) -> u32 {

@@ -122,7 +122,14 @@ impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> 
         let (left, right) = (self.left.clone(), self.right.clone());
         left.take_all(step, |lefts| {
             right.take_all(step, |rights| {
-                self.take(lefts, rights, watermark, last_time, |span, pair| emit(Window::new(span), pair))
+                self.take(
+                    lefts,
+                    rights,
+                    watermark,
+                    last_time,
+                    #[inline(always)]
+                    |span, pair| emit(Window::new(span), pair),
+                )
             })
         })?;
         if !matches!(self.kept, Kept::Nothing) {
@@ -164,24 +171,24 @@ impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> 
         mut emit: impl FnMut(Span, Pair<'_, L, R>) -> Flow,
     ) -> Flow {
         let Self { outer, kept, hash_join, timeline, fired, .. } = self;
-        let (unscoped, mut next) = (Span::default(), None);
+        let (unscoped, mut next, mut closed) = (Span::default(), None, Vec::new());
+        let batch = matches!(kept, Kept::Nothing).then_some((unscoped, lefts, rights));
         match kept {
-            Kept::Nothing => hash_join.join(lefts, rights, *outer, |pair| emit(unscoped, pair))?,
+            Kept::Nothing => {}
             Kept::Everything(left, right) => {
                 lefts.iter().for_each(|side| left.append(side));
                 rights.iter().for_each(|side| right.append(side));
                 if last_time.is_some() {
                     fired.note_early(Nanos::MAX);
-                    let (left, right) = (std::mem::take(left), std::mem::take(right));
-                    hash_join.join(&[left], &[right], *outer, |pair| emit(unscoped, pair))?;
+                    closed.push((unscoped, [std::mem::take(left)], [std::mem::take(right)]));
                 }
             }
             Kept::Windows(windows) => {
                 windows.add(lefts, rights)?;
                 next = windows.fire(watermark, |window, left, right| {
                     last_time.inspect(|_| fired.note_early(window.end));
-                    hash_join.join(&[left], &[right], *outer, |pair| emit(window, pair))
-                })?;
+                    closed.push((window, [left], [right]));
+                });
             }
             Kept::Within(within) => {
                 next = within.run(lefts, rights, watermark, last_time, &mut emit)?;
@@ -190,6 +197,18 @@ impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> 
                     .inspect(|&time| fired.note_early(within.out_of_reach(time)));
             }
             Kept::Latest(latest) => look_up(latest, lefts, rights, |pair| emit(unscoped, pair))?,
+        }
+        // One call for all scopes, since the rest of the stage is inlined there.
+        for (span, lefts, rights) in
+            closed.iter().map(|(span, left, right)| (*span, &left[..], &right[..])).chain(batch)
+        {
+            hash_join.join(
+                lefts,
+                rights,
+                *outer,
+                #[inline(always)]
+                |pair| emit(span, pair),
+            )?;
         }
         Ok(timeline.iter().for_each(|(wish, _)| wish.set(next)))
     }
@@ -211,7 +230,7 @@ fn look_up<K: KeyKind, M: Kind, L: Kind, R: Kind>(
     }
     for side in stream {
         for (row, bucket) in latest.find_all(&side.keyed).enumerate() {
-            emit((Some(side.keyed.rest.get(row).1), bucket.map(|bucket| R::lend(latest.value(bucket)))))?;
+            emit((Some(side.keyed.rest(row).1), bucket.map(|bucket| R::lend(latest.value(bucket)))))?;
         }
         side.keyless.rows().try_for_each(|(_, row)| emit((Some(row), None)))?;
     }
@@ -226,9 +245,14 @@ impl<K: KeyKind, M: Kind<Owned: Moment>, L: Kind, R: Kind> Part for Join<K, M, L
         Self: 'a,
     {
         match self.pairing {
-            Pairing::Batch(left, right) => hooks.pairs_batches = Some((left, right)),
+            Pairing::Batch(left, right) => {
+                (hooks.pairs_batches, hooks.needs_whole_batches) = (Some((left, right)), true);
+            }
             Pairing::WholeInput(op) => hooks.await_end(op),
-            Pairing::Lookup(stream, table) => hooks.loads_first = Some((table, stream)),
+            Pairing::Lookup(stream, table) => {
+                hooks.loads_first = Some((table, stream));
+                hooks.needs_whole_batches = table.iter().any(|spout| stream.contains(spout));
+            }
             Pairing::Within(..) => hooks.acts_at_end = true,
             Pairing::Windows([(left, _), (right, _)], _) => {
                 hooks.acts_at_end = true;

@@ -10,8 +10,41 @@ const NEARLY_IN_ORDER: usize = 32;
 
 pub(super) struct Waiting<R: Kind> {
     pub time: Nanos,
-    pub row: R::Owned,
+    /// Its text and lists are in its side's [`Shelf`].
+    pub row: R::Cell,
     pub is_paired: bool,
+}
+
+/// What the waiting rows of one side share, so that none needs an allocation.
+pub(super) struct Shelf<R: Kind> {
+    buffers: R::Buffers,
+    /// The rows that it has taken, and those of them that have left.
+    rows: usize,
+    gone: usize,
+}
+
+impl<R: Kind> Default for Shelf<R> {
+    fn default() -> Self {
+        Self { buffers: Default::default(), rows: 0, gone: 0 }
+    }
+}
+
+impl<R: Kind> Shelf<R> {
+    #[inline(always)]
+    pub fn put(&mut self, row: R::View<'_>) -> R::Cell {
+        self.rows += 1;
+        R::put(row, &mut self.buffers)
+    }
+
+    #[inline(always)]
+    pub fn get<'a>(&'a self, waiting: &'a Waiting<R>) -> R::View<'a> {
+        R::get(&waiting.row, &self.buffers)
+    }
+
+    /// Whether enough rows have left to pay for moving the others, under so many keys, to a new one.
+    pub fn is_mostly_gone(&self, keys: usize) -> bool {
+        size_of::<R::Buffers>() > 0 && self.gone > self.rows - self.gone + keys
+    }
 }
 
 /// Rows by time. One side of a join often has one row for a key, which needs no allocation here.
@@ -54,18 +87,27 @@ impl<R: Kind> Queue<R> {
         later < NEARLY_IN_ORDER
     }
 
+    pub fn move_rows(&mut self, from: &Shelf<R>, to: &mut Shelf<R>) {
+        self.rows[self.gone..].iter_mut().for_each(|waiting| waiting.row = to.put(from.get(waiting)));
+    }
+
     pub fn sort(&mut self) {
         self.rows[self.gone..].sort_by_key(|row| row.time);
     }
 
-    /// Lets the oldest rows go while they are due, and shows them to `leave` first.
+    /// Lets the oldest rows go while they are due, and shows `alone` those that have not paired.
     pub fn expire<E>(
         &mut self,
+        shelf: &mut Shelf<R>,
         is_due: impl Fn(Nanos) -> bool,
-        leave: impl FnOnce(&[Waiting<R>]) -> Result<(), E>,
+        mut alone: Option<impl FnMut(Nanos, R::View<'_>) -> Result<(), E>>,
     ) -> Result<(), E> {
         let due = self.rows().partition_point(|row| is_due(row.time));
-        leave(&self.rows()[..due])?;
+        if let Some(alone) = &mut alone {
+            let mut unpaired = self.rows()[..due].iter().filter(|gone| !gone.is_paired);
+            unpaired.try_for_each(|gone| alone(gone.time, shelf.get(gone)))?;
+        }
+        shelf.gone += due;
         self.gone += due;
         if self.gone * 4 >= self.rows.len() {
             self.rows.drain(..std::mem::take(&mut self.gone));

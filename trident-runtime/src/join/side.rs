@@ -36,7 +36,7 @@ impl<K: KeyKind, M: Kind, R: Kind> Side<K, M, R> {
     #[inline(always)]
     pub(super) fn row(&self, index: usize) -> (Option<StoredKey<'_, K>>, Row<'_, M, R>) {
         match index.checked_sub(self.keyed.len()) {
-            None => (Some(self.keyed.key(index)), self.keyed.rest.get(index)),
+            None => (Some(self.keyed.key(index)), self.keyed.rest(index)),
             Some(index) => (None, self.keyless.get(index)),
         }
     }

@@ -1,7 +1,7 @@
 //! Joins in a checkpoint. As with windows, the log is the input and how far time has come, and reading it back
 //! runs the same code with the pairs dropped.
 
-use super::queue::{Queue, Waiting};
+use super::queue::{Queue, Shelf, Waiting};
 use super::side::Side;
 use super::{Join, Kept, Pairing};
 use crate::checkpoint::durable::{Durable, Keeping, Restoring, fields, unknown_record};
@@ -45,17 +45,22 @@ impl<K: KeyKind + StoredKind, M: StoredKind, X: StoredKind> Side<K, M, X> {
 fn write_queue<K: StoredKind, X: StoredKind>(
     side: u8,
     key: Option<K::View<'_>>,
-    queue: &Queue<X>,
+    (queue, shelf): (&Queue<X>, &Shelf<X>),
     out: &mut Encoder,
 ) -> Flow {
-    queue.rows().iter().try_for_each(|Waiting { time, row, is_paired }| {
+    queue.rows().iter().try_for_each(|waiting @ Waiting { time, is_paired, .. }| {
         WAITING.write(out).and(side.write(out)).and(Opt::<K>::write(key, out))?;
-        time.write(out).and(is_paired.write(out)).and(X::write(X::lend(row), out))
+        time.write(out).and(is_paired.write(out)).and(X::write(shelf.get(waiting), out))
     })
 }
 
-fn read_waiting<X: StoredKind>(input: &mut Decoder<'_>, rows: &Projection) -> Flow<Waiting<X>> {
-    Ok(Waiting { time: Nanos::read(input)?, is_paired: bool::read(input)?, row: rows.read::<X>(input)? })
+fn read_waiting<X: StoredKind>(
+    input: &mut Decoder<'_>,
+    rows: &Projection,
+    shelf: &mut Shelf<X>,
+) -> Flow<Waiting<X>> {
+    let (time, is_paired) = (Nanos::read(input)?, bool::read(input)?);
+    Ok(Waiting { time, is_paired, row: shelf.put(X::lend(&rows.read::<X>(input)?)) })
 }
 
 impl<K, M, L, R> Durable for Join<K, M, L, R>
@@ -105,11 +110,12 @@ where
                 (LEFT | RIGHT, ..) => &mut arrived[task],
                 (IN_WINDOW, Kept::Windows(windows), Some(window)) => windows.open.entry(window).or_default(),
                 (WAITING, Kept::Within(within), _) => {
-                    match side {
-                        LEFT => {
-                            within.restore(&owned, read_waiting(input, left_rows)?, |both| &mut both.left)
-                        }
-                        _ => within.restore(&owned, read_waiting(input, right_rows)?, |both| &mut both.right),
+                    if side == LEFT {
+                        let row = read_waiting(input, left_rows, &mut within.shelves.0)?;
+                        within.restore(&owned, row, |both| &mut both.left);
+                    } else {
+                        let row = read_waiting(input, right_rows, &mut within.shelves.1)?;
+                        within.restore(&owned, row, |both| &mut both.right);
                     }
                     continue;
                 }
@@ -180,8 +186,8 @@ where
                 left.write(Some(window), LEFT, out).and(right.write(Some(window), RIGHT, out))
             }),
             Kept::Within(within) => within.keys.iter().try_for_each(|(key, both)| {
-                write_queue::<K, L>(LEFT, key.view(), &both.left, out)?;
-                write_queue::<K, R>(RIGHT, key.view(), &both.right, out)
+                write_queue::<K, L>(LEFT, key.view(), (&both.left, &within.shelves.0), out)?;
+                write_queue::<K, R>(RIGHT, key.view(), (&both.right, &within.shelves.1), out)
             }),
             Kept::Latest(latest) => latest.iter().try_for_each(|(key, row)| {
                 LATEST.write(out).and(Opt::<K>::write(Some(key.view()), out)).and(R::write(R::lend(row), out))

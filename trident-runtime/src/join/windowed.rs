@@ -58,12 +58,12 @@ impl<K: KeyKind, M: Kind<Owned: Moment>, L: Kind, R: Kind> WindowedJoin<K, M, L,
     pub fn fire(
         &mut self,
         watermark: Nanos,
-        mut close: impl FnMut(Span, Side<K, M, L>, Side<K, M, R>) -> Flow,
-    ) -> Flow<Option<Nanos>> {
+        mut close: impl FnMut(Span, Side<K, M, L>, Side<K, M, R>),
+    ) -> Option<Nanos> {
         while let Some(first) = self.open.first_entry().filter(|first| first.key().end <= watermark) {
             let (window, (left, right)) = first.remove_entry();
-            close(window, left, right)?;
+            close(window, left, right);
         }
-        Ok(self.open.first_key_value().map(|(window, _)| window.end))
+        self.open.first_key_value().map(|(window, _)| window.end)
     }
 }

@@ -1,13 +1,16 @@
 //! `within`: pairs rows that are at most a distance apart in time. A pair comes out when its second row comes,
 //! with the later of their times; a row is kept until no timely row can be near it.
 
-use super::queue::{Queue, Waiting};
+use super::queue::{Queue, Shelf, Waiting};
 use super::side::Side;
 use super::{Outer, Pair};
 use crate::fault::Flow;
 use crate::field::{KeyKind, Kind, Opt};
 use crate::table::{Agenda, Table};
 use crate::time::{Moment, Nanos, Span, before};
+
+/// How many rows before its turn a row's key is fetched.
+const AHEAD: usize = 12;
 
 pub(super) struct Queues<L: Kind, R: Kind> {
     pub(super) left: Queue<L>,
@@ -36,6 +39,7 @@ pub(super) struct Within<K: KeyKind, L: Kind, R: Kind> {
     outer: Outer,
     /// Rows whose key has a `None` in it have the key `None`, and wait there without pairing.
     pub(super) keys: Table<Opt<K>, Queues<L, R>>,
+    pub(super) shelves: (Shelf<L>, Shelf<R>),
     /// Each key, at the watermark that lets its oldest row go.
     expiries: Agenda<Option<K::Owned>>,
 }
@@ -48,7 +52,13 @@ fn instant(time: Nanos) -> Span {
 
 impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
     pub fn new(distance: Nanos, outer: Outer) -> Self {
-        Self { distance, outer, keys: Table::default(), expiries: Agenda::default() }
+        Self {
+            distance,
+            outer,
+            keys: Table::default(),
+            shelves: Default::default(),
+            expiries: Agenda::default(),
+        }
     }
 
     /// Takes one batch. Returns the watermark at which a row is to be let go. `last_time` is given when the
@@ -61,22 +71,28 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         last_time: Option<Nanos>,
         emit: Emit<'_, L, R>,
     ) -> Flow<Option<Nanos>> {
+        let (mut left_shelf, mut right_shelf) = std::mem::take(&mut self.shelves);
         self.add(
             lefts,
             self.outer[0],
             Nanos::MIN,
+            (&mut left_shelf, &right_shelf),
             |both| (&mut both.left, &mut both.right),
-            |at, left, right| emit(at, (Some(left), Some(R::lend(right)))),
+            |at, left, right| emit(at, (Some(left), Some(right))),
         )?;
         self.add(
             rights,
             self.outer[1],
             // The batch's left rows are all in, so a right row that expires with it has met its last partner.
             if self.outer[1] { Nanos::MIN } else { watermark },
+            (&mut right_shelf, &left_shelf),
             |both| (&mut both.right, &mut both.left),
-            |at, right, left| emit(at, (Some(L::lend(left)), Some(right))),
+            |at, right, left| emit(at, (Some(left), Some(right))),
         )?;
+        self.shelves = (left_shelf, right_shelf);
         self.expire(watermark, last_time, emit)?;
+        Self::tidy(&mut self.keys, &mut self.shelves.0, |both| &mut both.left);
+        Self::tidy(&mut self.keys, &mut self.shelves.1, |both| &mut both.right);
         Ok(self.expiries.next())
     }
 
@@ -113,13 +129,17 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         sides: &[Side<K, M, Own>],
         is_outer: bool,
         passed: Nanos,
+        (shelf, other_shelf): (&mut Shelf<Own>, &Shelf<Other>),
         queues: impl Fn(&mut Queues<L, R>) -> (&mut Queue<Own>, &mut Queue<Other>),
-        mut pair: impl for<'a> FnMut(Span, Own::View<'a>, &'a Other::Owned) -> Flow,
+        mut pair: impl for<'a> FnMut(Span, Own::View<'a>, Other::View<'a>) -> Flow,
     ) -> Flow {
         let mut unsorted = Table::<Opt<K>, ()>::default();
         for side in sides {
             let wanted = side.keyed.len() + if is_outer { side.keyless.len() } else { 0 };
             for index in 0..wanted {
+                if index + AHEAD < side.keyed.len() {
+                    self.keys.expect(Some(side.keyed.key(index + AHEAD).probe()));
+                }
                 let (key, (moment, row)) = side.row(index);
                 let (time, probe) = (M::own(moment).span().start, key.as_ref().map(|key| key.probe()));
                 let (expiry, mut is_paired) = (Self::expiry(self.distance, time), false);
@@ -128,7 +148,7 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
                     let others = queues(self.keys.value_mut(bucket)).1.since(before(time, self.distance));
                     for other in others.iter_mut().take_while(|other| other.time < expiry) {
                         (is_paired, other.is_paired) = (true, true);
-                        pair(instant(time.max(other.time)), side.row(index).1.1, &other.row)?;
+                        pair(instant(time.max(other.time)), side.row(index).1.1, other_shelf.get(other))?;
                     }
                 }
                 if expiry <= passed {
@@ -142,13 +162,25 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
                     self.expiries.add(expiry, key.as_ref().map(|key| K::own(key.view())));
                 }
                 // No row is looked for on this side until all are in, so the sort can wait.
-                if !queues(both).0.add(Waiting { time, row: Own::own(row), is_paired }) {
+                if !queues(both).0.add(Waiting { time, row: shelf.put(row), is_paired }) {
                     unsorted.entry(probe, || ());
                 }
             }
         }
         unsorted
             .drain(|key, ()| Ok(queues(self.keys.get_mut(key.probe()).expect("the key has rows")).0.sort()))
+    }
+
+    /// Lets go of the text of rows that have left.
+    fn tidy<Own: Kind>(
+        keys: &mut Table<Opt<K>, Queues<L, R>>,
+        shelf: &mut Shelf<Own>,
+        queue: fn(&mut Queues<L, R>) -> &mut Queue<Own>,
+    ) {
+        if shelf.is_mostly_gone(keys.len()) {
+            let old = std::mem::take(shelf);
+            keys.for_each(|_, _, both| queue(both).move_rows(&old, shelf));
+        }
     }
 
     fn expire(&mut self, watermark: Nanos, last_time: Option<Nanos>, emit: Emit<'_, L, R>) -> Flow {
@@ -166,14 +198,10 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
                 (expiry, _) => instant(expiry - 1),
             };
             let is_due = |time| expiry(time) <= watermark;
-            left.expire(is_due, |gone| {
-                let mut alone = gone.iter().take_while(|_| self.outer[0]).filter(|gone| !gone.is_paired);
-                alone.try_for_each(|gone| emit(at(gone.time), (Some(L::lend(&gone.row)), None)))
-            })?;
-            right.expire(is_due, |gone| {
-                let mut alone = gone.iter().take_while(|_| self.outer[1]).filter(|gone| !gone.is_paired);
-                alone.try_for_each(|gone| emit(at(gone.time), (None, Some(R::lend(&gone.row)))))
-            })?;
+            let alone = |time, row: L::View<'_>| emit(at(time), (Some(row), None));
+            left.expire(&mut self.shelves.0, is_due, self.outer[0].then_some(alone))?;
+            let alone = |time, row: R::View<'_>| emit(at(time), (None, Some(row)));
+            right.expire(&mut self.shelves.1, is_due, self.outer[1].then_some(alone))?;
             let oldest = [left.rows().first().map(|it| it.time), right.rows().first().map(|it| it.time)];
             *listed = oldest.into_iter().flatten().min().map(expiry);
             match *listed {

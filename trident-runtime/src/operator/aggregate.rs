@@ -67,8 +67,9 @@ impl<K: KeyKind, A: Agg> Part for Aggregate<K, A> {
     where
         Self: 'a,
     {
-        if let Scope::WholeInput(op) = self.scope {
-            hooks.await_end(op);
+        match self.scope {
+            Scope::Batch => hooks.needs_whole_batches = true,
+            Scope::WholeInput(op) => hooks.await_end(op),
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::aggregate::Agg;
 use crate::driver::graph::Place;
-use crate::driver::part::{Part, Step, TaskPart};
+use crate::driver::part::{Hooks, Part, Step, TaskPart};
 use crate::exchange::{Mailbox, Outbox, Outlet, Parcel, Route};
 use crate::fault::{Flow, within};
 use crate::field::{KeyKind, Kind};
@@ -14,9 +14,10 @@ use crate::table::{Accumulators, KeyedRows, Table, Watched};
 /// With fewer keys than this, combining is cheap enough not to be questioned.
 const FIRST_REVIEW: usize = 1 << 16;
 /// After combining has not paid, rows go as they are for this many batches.
-const BATCHES_OFF: u32 = 64;
-/// From this many keys on, they are worth keeping from batch to batch.
-const FEW_KEYS: usize = 1 << 12;
+const BATCHES_OFF: u8 = 64;
+/// Keys are worth keeping from batch to batch if there are this many, and each has fewer than this many rows.
+const MANY_KEYS: usize = 1 << 12;
+const FEW_ROWS: usize = 24;
 
 /// Accumulators, and then the rows that came after combining was given up.
 pub struct Partials<K: KeyKind, A: Agg> {
@@ -79,14 +80,21 @@ impl<K: KeyKind, A: Agg> Gather<K, A> {
 impl<K: KeyKind, A: Agg> Part for Gather<K, A> {
     type Task = Combining<K, A>;
 
+    fn register<'a>(&mut self, hooks: &mut Hooks<'a>) -> Flow
+    where
+        Self: 'a,
+    {
+        // These would have to be sent in every round, to keep their order.
+        Ok(hooks.needs_whole_batches |= A::MERGES && !A::COMMUTES)
+    }
+
     fn open(&mut self, step: &Step<'_>) -> Flow<Self::Task> {
         Ok(Combining {
             agg: self.agg.clone(),
             outbox: Outbox::new(self.mailbox.clone(), 0),
-            mode: Mode::FewKeys,
+            mode: Mode::Clearing,
             keys: Watched::new(Table::default()),
             repeats: 0,
-            batches_off: 0,
             // A checkpoint covers only the heads of stages.
             holds: self.patient && A::COMMUTES && step.run.ledger.is_none(),
         })
@@ -96,11 +104,11 @@ impl<K: KeyKind, A: Agg> Part for Gather<K, A> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
     /// Sending the accumulators empties the table.
-    FewKeys,
+    Clearing,
     /// Keys stay for the next batch, since adding one costs more than finding it. Marks tell which have had a row.
-    ManyKeys,
-    /// The table is empty, and rows are sent as they are.
-    Off,
+    Keeping,
+    /// The table is empty, and rows are sent as they are, for this many more batches.
+    Off(u8),
 }
 
 /// One sending task's side of a [`Gather`].
@@ -109,10 +117,9 @@ pub struct Combining<K: KeyKind, A: Agg> {
     outbox: Outbox<Partials<K, A>>,
     mode: Mode,
     keys: Watched<K, A::Acc>,
-    /// With many keys, the rows that found theirs since accumulators were last sent.
+    /// The rows that found their key since accumulators were last sent.
     repeats: usize,
-    /// How many more batches the mode stays off.
-    batches_off: u32,
+    /// Whether accumulators stay from batch to batch. They always do from round to round.
     holds: bool,
 }
 
@@ -123,22 +130,19 @@ impl<K: KeyKind, A: Agg> Combining<K, A> {
     fn push_slowly(&mut self, key: K::View<'_>, row: <A::In as Kind>::View<'_>) -> Flow {
         let (agg, key, before) = (&*self.agg, K::probe(key, &[]), self.keys.table.len());
         let acc = match self.mode {
-            Mode::FewKeys if A::MERGES => self.keys.table.entry(key, || agg.start()),
-            Mode::ManyKeys if A::MERGES => self.keys.entry(key, || agg.start()),
+            Mode::Clearing if A::MERGES => self.keys.table.entry(key, || agg.start()),
+            Mode::Keeping if A::MERGES => self.keys.entry(key, || agg.start()),
             _ => return Ok(self.outbox.owning::<K>(key).rows.push(key, row)),
         };
         agg.add(acc, row)?;
         let keys = self.keys.table.len();
         if keys == before {
             self.repeats += 1;
-        } else if keys == FEW_KEYS && self.mode == Mode::FewKeys {
-            self.keys.table.in_order().for_each(|bucket| self.keys.marks.mark(bucket));
-            self.mode = Mode::ManyKeys;
         } else if keys >= FIRST_REVIEW && keys.is_power_of_two() && self.repeats / keys < keys / FIRST_REVIEW
         {
             // Each key costs about as much as a row sent on its own, and a larger table costs more.
             self.pack();
-            (self.mode, self.batches_off, self.keys.table) = (Mode::Off, BATCHES_OFF, Table::default());
+            (self.mode, self.keys.table) = (Mode::Off(BATCHES_OFF), Table::default());
         }
         Ok(())
     }
@@ -147,7 +151,7 @@ impl<K: KeyKind, A: Agg> Combining<K, A> {
     fn pack(&mut self) {
         let (Watched { table, marks }, mut sent) = (&mut self.keys, 0);
         table.for_each(|bucket, key, acc| {
-            if self.mode == Mode::FewKeys || marks.unmark(bucket) {
+            if self.mode == Mode::Clearing || marks.unmark(bucket) {
                 let parcel = self.outbox.owning::<K>(key.probe());
                 parcel.keys.push(key.probe(), ());
                 parcel.accs.push(std::mem::replace(acc, self.agg.start()));
@@ -155,9 +159,11 @@ impl<K: KeyKind, A: Agg> Combining<K, A> {
             }
         });
         marks.clear();
-        if self.mode == Mode::FewKeys || sent * 2 < table.len() {
+        if sent >= MANY_KEYS.max(table.len() / 2) && self.repeats < sent * FEW_ROWS {
+            self.mode = Mode::Keeping;
+        } else if !matches!(self.mode, Mode::Off(_)) {
             table.clear();
-            self.mode = Mode::FewKeys;
+            self.mode = Mode::Clearing;
         }
         self.repeats = 0;
     }
@@ -168,15 +174,15 @@ impl<K: KeyKind, A: Agg> Outlet<(K, A::In)> for Combining<K, A> {
     fn push(&mut self, (key, row): <(K, A::In) as Kind>::View<'_>, near: &[u8]) -> Flow {
         let Some(probe) = K::probe_short(key, near) else { return self.push_slowly(key, row) };
         let acc = match self.mode {
-            Mode::FewKeys if A::MERGES => self.keys.table.get_mut(probe),
-            Mode::ManyKeys if A::MERGES => self.keys.table.find(probe).map(|bucket| {
-                self.repeats += 1;
-                self.keys.touch(bucket)
-            }),
+            Mode::Clearing if A::MERGES => self.keys.table.get_mut(probe),
+            Mode::Keeping if A::MERGES => self.keys.table.find(probe).map(|bucket| self.keys.touch(bucket)),
             _ => return Ok(self.outbox.owning::<K>(probe).rows.push(probe, row)),
         };
         match acc {
-            Some(acc) => self.agg.add(acc, row),
+            Some(acc) => {
+                self.repeats += 1;
+                self.agg.add(acc, row)
+            }
             None => self.push_slowly(key, row),
         }
     }
@@ -185,18 +191,19 @@ impl<K: KeyKind, A: Agg> Outlet<(K, A::In)> for Combining<K, A> {
 impl<K: KeyKind, A: Agg> TaskPart for Combining<K, A> {
     fn flush(&mut self, step: &Step<'_>) -> Flow {
         if step.ending || !self.holds {
-            step.run.batch_scale.note_keys(step.context.batch, self.keys.table.len());
-            within(self.outbox.mailbox.place.op, || Ok(self.pack()))?;
+            step.note_keys(self.keys.table.len());
+            if step.round.closes {
+                within(self.outbox.mailbox.place.op, || Ok(self.pack()))?;
+            }
         }
-        self.batches_off = self.batches_off.saturating_sub(1);
-        if self.mode == Mode::Off && self.batches_off == 0 {
-            self.mode = Mode::FewKeys;
+        if let (Mode::Off(batches), true) = (self.mode, step.round.closes) {
+            self.mode = if batches > 1 { Mode::Off(batches - 1) } else { Mode::Clearing };
         }
         self.outbox.flush(step)
     }
 
     fn reset(&mut self) {
-        (self.mode, self.keys) = (Mode::FewKeys, Watched::new(Table::default()));
+        (self.mode, self.keys) = (Mode::Clearing, Watched::new(Table::default()));
         self.outbox.reset();
     }
 }

@@ -18,7 +18,7 @@ pub(super) const fn commits_batches<A: Running>() -> bool {
 /// The part of the stage; each task opens a `PersistentTask`.
 pub struct Persistent<K: KeyKind, A: Running> {
     pub(crate) gather: Gather<K, A>,
-    pub(super) writer: Writer<K, A::Acc, A::Value>,
+    pub(crate) writer: Writer<K, A::Acc, A::Value>,
 }
 
 impl<K: KeyKind, A: Running> Persistent<K, A> {
@@ -47,13 +47,19 @@ impl<K: KeyKind, A: Running> Part for Persistent<K, A> {
     }
 
     fn open(&mut self, step: &Step<'_>) -> Flow<Self::Task> {
-        Ok(PersistentTask { gather: self.gather.clone(), working: self.writer.open(step) })
+        Ok(PersistentTask {
+            gather: self.gather.clone(),
+            working: self.writer.open(step),
+            batch: Table::default(),
+        })
     }
 }
 
 pub struct PersistentTask<K: KeyKind, A: Running> {
     gather: Gather<K, A>,
     pub(super) working: Working<K, A::Acc>,
+    /// If it [`commits_batches`], what the batch adds.
+    batch: Table<K, A::Acc>,
 }
 
 impl<K: KeyKind, A: Running> PersistentTask<K, A> {
@@ -65,16 +71,18 @@ impl<K: KeyKind, A: Running> PersistentTask<K, A> {
         emits: bool,
         mut emit: impl FnMut(K::View<'_>, &A::Value) -> Flow,
     ) -> Flow {
-        self.working.begin_batch(step);
-        let (agg, mut batch) = (&*self.gather.agg, Table::default());
+        self.working.begin_round(step);
         if commits_batches::<A>() {
-            self.gather.receive(step, &mut batch)?;
-            for bucket in batch.in_order() {
-                let acc = self.working.entries.entry(batch.key(bucket).probe(), || agg.start());
-                agg.merge(acc, batch.value(bucket).clone())?;
-            }
+            self.gather.receive(step, &mut self.batch)?;
         } else {
             self.gather.receive(step, &mut self.working.entries)?;
+        }
+        if !step.round.closes {
+            return Ok(step.note_keys(self.working.entries.table.len()));
+        }
+        let (agg, mut batch) = (&*self.gather.agg, std::mem::take(&mut self.batch));
+        for (key, added) in batch.iter() {
+            agg.merge(self.working.entries.entry(key.probe(), || agg.start()), added.clone())?;
         }
         if emits {
             self.working.each_touched(|key, acc| A::check(acc).and_then(|()| emit(key, &A::value(acc))))?;

@@ -13,7 +13,7 @@ use crate::table::{Accumulators, KeyedRows, StoredKey};
 /// The part of the stage; each task opens a `ScanTask`.
 pub struct Scan<K: KeyKind, R: Kind, V> {
     pub(crate) mailbox: Arc<Mailbox<KeyedRows<K, R>>>,
-    pub(super) writer: Writer<K, Option<V>, V>,
+    pub(crate) writer: Writer<K, Option<V>, V>,
 }
 
 impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> Scan<K, R, V> {
@@ -59,9 +59,9 @@ impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> ScanTask<K, R, V> {
         step: &Step<'_>,
         mut emit: impl FnMut(StoredKey<'_, K>, R::View<'_>, &mut Option<V>, &[u8]) -> Flow,
     ) -> Flow {
-        self.working.begin_batch(step);
+        self.working.begin_round(step);
         self.mailbox.take_each(step, |rows| {
-            let near = rows.rest.text();
+            let near = rows.text();
             self.working.entries.each_row(
                 rows,
                 || None,
@@ -69,6 +69,9 @@ impl<K: KeyKind, R: Kind, V: Clone + Send + Sync + 'static> ScanTask<K, R, V> {
                 |key, rest, slot| emit(key, rest, slot, near),
             )
         })?;
+        if !step.round.closes {
+            return Ok(step.note_keys(self.working.entries.table.len()));
+        }
         self.working.finish_batch(step, |slot| Ok(slot.is_some()), |_, slot| slot.clone())
     }
 }

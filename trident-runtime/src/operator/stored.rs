@@ -162,7 +162,7 @@ impl<K: KeyKind + StoredKind, A: StoredAgg<In: StoredKind>> Durable for Aggregat
             }
             (0..rows.len()).try_for_each(|row| {
                 ROW.write(out).and(K::write(rows.key(row).view(), out))?;
-                <A as Agg>::In::write(rows.rest.get(row), out)
+                <A as Agg>::In::write(rows.rest(row), out)
             })
         })
     }

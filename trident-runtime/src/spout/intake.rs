@@ -8,10 +8,10 @@ use std::time::Instant;
 use super::source::{BadRecord, Block, Budget, Manner, Pump, Read, Reading, Schema, Source};
 use crate::checkpoint::ledger::{Mark, Marks};
 use crate::driver::graph::Place;
-use crate::driver::part::{Hooks, Part, Step, TaskPart};
+use crate::driver::part::{BlockRead, Hooks, Part, Step, TaskPart};
 use crate::driver::readers::Supply;
 use crate::driver::threads::{Line, Reader};
-use crate::exchange::{Mailbox, Parcel, Route, Share};
+use crate::exchange::{Mailbox, Parcel, Postmark, Route, Share};
 use crate::fault::{Fault, Flow, OpId};
 use crate::sync::lock;
 
@@ -44,7 +44,11 @@ impl<S: Source> Intake<S> {
             sources,
             schema,
             weigh,
-            task: IntakeTask { mailbox: Mailbox::new(place, Route::Broadcast), replicated },
+            task: IntakeTask {
+                mailbox: Mailbox::new(place, Route::Broadcast),
+                replicated,
+                blocks: Default::default(),
+            },
         }
     }
 }
@@ -79,7 +83,11 @@ impl<S: Source> Part for Intake<S> {
     }
 
     fn open(&mut self, _step: &Step<'_>) -> Flow<Self::Task> {
-        Ok(IntakeTask { mailbox: self.task.mailbox.clone(), replicated: self.task.replicated.clone() })
+        Ok(IntakeTask {
+            mailbox: self.task.mailbox.clone(),
+            replicated: self.task.replicated.clone(),
+            blocks: Default::default(),
+        })
     }
 }
 
@@ -87,33 +95,44 @@ pub struct IntakeTask<B> {
     mailbox: Arc<Mailbox<Posted<B>>>,
     /// For each partition.
     replicated: Vec<bool>,
+    /// What is left of the round.
+    blocks: std::vec::IntoIter<(Postmark, Arc<Posted<B>>)>,
 }
 
 impl<B: Block> IntakeTask<B> {
-    /// Emits this task's share of each partition's block. Returns the number of records.
+    /// Emits this task's share of the round's next block. Returns the number of records.
     #[inline(always)]
     pub fn run(
         &mut self,
         step: &Step<'_>,
         mut emit: impl FnMut(Result<&B::Row, BadRecord>, &[u8]) -> Flow,
     ) -> Flow<u64> {
-        let mut records = 0;
-        for ((_, partition, _), block) in self.mailbox.collect(step) {
-            step.partition.set(partition);
-            let rows = block.0.each(
-                if self.replicated[partition] { Share::WHOLE } else { step.share },
-                #[inline(always)]
-                |record, near| emit(record, near),
-            )?;
-            records += rows as u64;
-            self.mailbox.recycle(step, block);
-        }
+        let Some((partition, block)) = self.next_block(step) else { return Ok(0) };
+        let records = block.0.each(
+            if self.replicated[partition] { Share::WHOLE } else { step.share },
+            #[inline(always)]
+            |record, near| emit(record, near),
+        )? as u64;
+        self.mailbox.recycle(step, block);
         step.run.rows.fetch_add(records, Ordering::Relaxed);
         Ok(records)
     }
+
+    fn next_block(&mut self, step: &Step<'_>) -> Option<(usize, Arc<Posted<B>>)> {
+        if !step.block.get().has_next {
+            self.blocks = self.mailbox.collect(step).into_iter();
+        }
+        let ((_, partition, _), block) = self.blocks.next()?;
+        step.block.set(BlockRead { partition, has_next: self.blocks.len() > 0 });
+        Some((partition, block))
+    }
 }
 
-impl<B: Block> TaskPart for IntakeTask<B> {}
+impl<B: Block> TaskPart for IntakeTask<B> {
+    fn reset(&mut self) {
+        self.blocks = Default::default();
+    }
+}
 
 struct SourceReader<S: Source> {
     source: S,
@@ -214,9 +233,9 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         let supply = match read {
             Read::Block => {
                 let (everyone, positions) = (self.parsers.clone(), self.positions(line));
-                return Ok(Supply::Offered(Box::new(move |batch| {
-                    positions.into_iter().for_each(|(marks, positions)| marks.add(batch, positions));
-                    mailbox.post(everyone, (batch, partition, 0), block)
+                return Ok(Supply::Offered(Box::new(move |round| {
+                    positions.into_iter().for_each(|(marks, positions)| marks.add(round.batch, positions));
+                    mailbox.post(everyone, (round.number, partition, 0), block)
                 })));
             }
             Read::Idle => Supply::Idle(Instant::now()),

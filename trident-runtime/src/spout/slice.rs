@@ -6,7 +6,7 @@ use crate::error::BoxError;
 
 /// Batches start small, so that first results and a stop come soon, and double until they are cheap.
 const FIRST_ROWS: usize = 1 << 10;
-const ROWS_PER_TASK: usize = 1 << 16;
+const ROWS_PER_TASK: usize = 1 << 17;
 
 pub struct Slice<'a, T> {
     rest: &'a [T],
@@ -24,7 +24,7 @@ impl<'a, T: Sync> Source for Slice<'a, T> {
 
     fn read(&mut self, block: &mut &'a [T], reading: &Reading<'_, T>) -> Result<Read, BoxError> {
         (*block, self.rest) = self.rest.split_at(self.next_size.min(self.rest.len()));
-        self.next_size = (self.next_size * 2).min(reading.scaled_portion(ROWS_PER_TASK, true));
+        self.next_size = (self.next_size * 2).min(reading.portion(ROWS_PER_TASK));
         Ok(if block.is_empty() { Read::End } else { Read::Block })
     }
 }

@@ -1,7 +1,8 @@
 //! The interface between a spout and the runtime, for connectors that parse their input in parallel.
 //! For anything else, [`Spout`](crate::Spout) is simpler.
 //!
-//! A [`Source`] is one spout partition. It runs on a thread of its own and fills [`Block`]s. Each task of the
+//! A [`Source`] is one spout partition. It fills [`Block`]s, on a thread of its own or, while
+//! it answers at once and is not live, on a worker's. Each task of the
 //! spout's stage then reads its [`Share`] of a block in place.
 //!
 //! ```
@@ -136,10 +137,18 @@ pub struct Manner {
     pub backlog_pause: Duration,
 }
 
+impl Manner {
+    /// Whether its rows are all there, and nobody waits to hear of their commit.
+    pub(crate) fn is_stored_input(&self) -> bool {
+        !self.live && !self.acks
+    }
+}
+
 /// What a call of [`Source::read`] came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Read {
-    /// The block is one batch, even if it is empty.
+    /// The block is one batch, even if it is empty. Where no source is `live`, `acks` or `chooses_batches`, a
+    /// batch may take several.
     Block,
     /// There is nothing now. `read` is called again at once, so it has to wait there.
     Idle,
@@ -367,16 +376,11 @@ impl<Row: ?Sized> Reading<'_, Row> {
         self.schema
     }
 
-    /// This partition's part of a batch that gives each task `per_task` rows or bytes; up to 16 times that
-    /// if the topology has many keys.
+    /// The size of this partition's next block, where a batch is to give each task `per_task` rows or bytes. It is
+    /// less if the batch is read in several blocks, and more if the topology has many keys.
     pub fn portion(&self, per_task: usize) -> usize {
-        self.scaled_portion(per_task, false)
-    }
-
-    pub(super) fn scaled_portion(&self, per_task: usize, is_in_place: bool) -> usize {
         // Beyond this many tasks, larger batches would cost more in memory than they save.
-        (per_task * self.tasks.min(16) * self.line.run.batch_scale.factor(self.blocks, is_in_place))
-            .div_ceil(self.partitions)
+        self.line.run.batch_scale.block(per_task * self.tasks.min(16), self.blocks).div_ceil(self.partitions)
     }
 
     /// Sleeps for at most `timeout`. It may end early, and then the source is to say [`Read::Idle`].

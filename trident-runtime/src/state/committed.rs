@@ -24,26 +24,35 @@ pub(super) struct Changes<K: KeyKind, Acc> {
     pub added: Entries<K, Acc>,
     pub updated: Vec<(u32, Acc)>,
     pub removed: Vec<u32>,
+    /// The table after all that, if it is large and has grown. Copying it takes less time than growing another, and
+    /// readers do not wait meanwhile.
+    pub whole: Option<Table<K, Acc>>,
 }
 
 impl<K: KeyKind, Acc> Default for Changes<K, Acc> {
     fn default() -> Self {
-        Self { expired: Vec::new(), updated: Vec::new(), added: Entries::default(), removed: Vec::new() }
+        Self {
+            expired: Vec::new(),
+            updated: Vec::new(),
+            added: Entries::default(),
+            removed: Vec::new(),
+            whole: None,
+        }
     }
 }
 
 impl<K: KeyKind, Acc> Changes<K, Acc> {
-    /// Leaves them empty.
+    /// Leaves them empty; or, if they have a `whole`, with the old table there.
     pub fn apply(&mut self, table: &mut Table<K, Acc>, update: fn(&mut Acc, Acc)) {
+        if let Some(whole) = &mut self.whole {
+            return std::mem::swap(table, whole);
+        }
         self.expired.drain(..).for_each(|bucket| drop(table.remove(bucket as usize)));
         table.append(&mut self.added);
         self.updated.drain(..).for_each(|(bucket, acc)| update(table.value_mut(bucket as usize), acc));
         self.removed.drain(..).for_each(|bucket| drop(table.remove(bucket as usize)));
     }
 }
-
-/// Growing a table of this many keys takes about a millisecond.
-const LARGE: usize = 1 << 15;
 
 /// One table for each task of the writer.
 pub(super) struct Committed<K: KeyKind, Acc, V> {
@@ -53,18 +62,6 @@ pub(super) struct Committed<K: KeyKind, Acc, V> {
 }
 
 impl<K: KeyKind, Acc, V> Committed<K, Acc, V> {
-    /// If `changes` make a large table grow, a copy of it that has had them, which leaves them empty. Readers go on
-    /// with the table meanwhile.
-    pub fn grown(&self, task: usize, changes: &mut Changes<K, Acc>) -> Option<Table<K, Acc>>
-    where
-        Acc: Clone,
-    {
-        let table = &self.shards[task];
-        let mut copy = (table.len() >= LARGE && changes.added.len() > table.room()).then(|| table.clone())?;
-        changes.apply(&mut copy, self.update);
-        Some(copy)
-    }
-
     fn entries<T>(&self, convert: impl Fn(&Acc) -> T) -> Vec<(K::Owned, T)> {
         self.shards
             .iter()

@@ -129,7 +129,7 @@ impl<K: KeyKind + StoredKind, Acc: Clone + Send + Sync + 'static, V: 'static> Wr
     /// Has handles show what was restored, unless the start is refused after all.
     pub fn restored<'w>(&self, tasks: impl Iterator<Item = &'w mut Working<K, Acc>>, step: &Step<'_>) {
         let shards = tasks.map(|working| {
-            working.settled = working.entries.table.len();
+            (working.settled, working.moves) = (working.entries.table.len(), working.entries.table.moves());
             working.gone = Some(Vec::new());
             working.entries.table.clone()
         });

@@ -12,6 +12,9 @@ use crate::sync::lock;
 use crate::table::{Bucket, StoredKey, Table, Watched};
 use crate::time::Nanos;
 
+/// Growing a table of this many keys takes about a millisecond.
+const LARGE: usize = 1 << 15;
+
 /// Changes on their way from one task to the commit.
 pub(super) struct Handover<K: KeyKind, Acc> {
     /// With their batches, oldest first.
@@ -27,6 +30,8 @@ pub(crate) struct Working<K: KeyKind, Acc> {
     buckets: Vec<u32>,
     /// The number of entries before this batch.
     pub(super) settled: usize,
+    /// [`Table::moves`] before this batch.
+    pub(super) moves: usize,
     pub(super) ttl: Option<Ttl<K>>,
     /// The buckets of the keys that expired at the start of this batch.
     expired: Vec<u32>,
@@ -43,6 +48,7 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
     ) -> Self {
         Self {
             settled: table.len(),
+            moves: table.moves(),
             entries: Watched::new(table),
             buckets: Vec::new(),
             ttl,
@@ -58,9 +64,12 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         }
     }
 
-    /// Lets expired keys go, so that a row for one starts afresh.
-    pub fn begin_batch(&mut self, step: &Step<'_>) {
-        let (Some(ttl), table) = (&mut self.ttl, &mut self.entries.table) else { return };
+    /// In a batch's first round, lets expired keys go, so that a row for one starts afresh.
+    pub fn begin_round(&mut self, step: &Step<'_>) {
+        let (Some(ttl), table) = (self.ttl.as_mut().filter(|_| step.round.opens()), &mut self.entries.table)
+        else {
+            return;
+        };
         ttl.expire(step.now, |key| {
             if let Some(bucket) = table.find(key) {
                 remove(table, bucket, &mut self.gone);
@@ -93,7 +102,7 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         if marks.is_empty() && self.expired.is_empty() {
             return Ok(());
         }
-        step.run.batch_scale.note_keys(step.context.batch, table.len());
+        step.note_keys(table.len());
         if let Some(ttl) = &mut self.ttl {
             marks.list(&mut self.buckets);
             table.sort(&mut self.buckets);
@@ -107,6 +116,10 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
             let mut handover = lock(&self.handover);
             (handover.spare.pop().unwrap_or_default(), handover.wanted)
         };
+        let has_grown = std::mem::replace(&mut self.moves, table.moves()) != table.moves();
+        let is_whole = wanted && has_grown && table.len() >= LARGE;
+        // A checkpoint logs the changes in any case.
+        let is_listed = wanted && (!is_whole || self.gone.is_some());
         changes.expired.append(&mut self.expired);
         let mut keep = |bucket: Bucket, acc| {
             keep(acc).map(|keep| changes.removed.extend((!keep).then_some(bucket as u32)))
@@ -114,7 +127,7 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         for bucket in table.newest(table.len() - self.settled) {
             marks.unmark(bucket);
             keep(bucket, table.value(bucket))?;
-            if wanted {
+            if is_listed {
                 changes.added.push(table.key(bucket).probe(), table.value(bucket).clone());
             }
         }
@@ -123,7 +136,7 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         for &bucket in &self.buckets {
             let acc = table.value(bucket as Bucket);
             keep(bucket as Bucket, acc)?;
-            if wanted {
+            if is_listed {
                 changes.updated.push((bucket, change(table.key(bucket as Bucket), acc)));
             }
         }
@@ -132,6 +145,7 @@ impl<K: KeyKind, Acc: Clone> Working<K, Acc> {
         changes.removed.iter().for_each(|&bucket| remove(table, bucket as Bucket, &mut self.gone));
         self.settled = table.len();
         step.note_entries(table.len());
+        changes.whole = is_whole.then(|| table.clone());
         if wanted {
             lock(&self.handover).pending.push_back((step.context.batch, changes));
         }

@@ -38,6 +38,13 @@ pub(crate) struct Writer<K: KeyKind, Acc, V> {
     starts: Vec<Option<Working<K, Acc>>>,
 }
 
+#[cfg(feature = "cluster")]
+impl<K: KeyKind, Acc, V> Writer<K, Acc, V> {
+    pub fn ttl(&self) -> Option<Duration> {
+        *lock(&self.state.0.ttl)
+    }
+}
+
 /// The right to write a state, until it is dropped.
 struct Claim<K, V>(State<K, V>);
 
@@ -144,15 +151,8 @@ fn publish<K: KeyKind, Acc: Clone + 'static, V: 'static>(
 ) {
     let wanted = is_stored || Arc::strong_count(&state.0) > 1;
     let mut due: Vec<_> = (handovers.iter().enumerate())
-        .filter_map(|(task, it)| Some((task, lock(it).pending.pop_front_if(|(of, _)| *of == batch)?.1, None)))
+        .filter_map(|(task, it)| Some((task, lock(it).pending.pop_front_if(|(of, _)| *of == batch)?.1)))
         .collect();
-    // A state that nobody else can read need not stay readable while it grows.
-    if Arc::strong_count(&state.0) > 1 {
-        let contents = unpoisoned(state.0.contents.read());
-        let contents: &dyn Any = contents.as_deref().expect("the writer has filled the state");
-        let committed: &Committed<K, Acc, V> = contents.downcast_ref().expect("the state has one writer");
-        due.iter_mut().for_each(|(task, changes, grown)| *grown = committed.grown(*task, changes));
-    }
     while state.0.waiting_readers.load(Ordering::Relaxed) > 0 {
         std::thread::yield_now();
     }
@@ -160,16 +160,13 @@ fn publish<K: KeyKind, Acc: Clone + 'static, V: 'static>(
         let mut contents = unpoisoned(state.0.contents.write());
         let contents: &mut dyn Any = contents.as_deref_mut().expect("the writer has filled the state");
         let committed: &mut Committed<K, Acc, V> = contents.downcast_mut().expect("the state has one writer");
-        for (task, changes, grown) in &mut due {
-            match grown {
-                Some(grown) => std::mem::swap(&mut committed.shards[*task], grown),
-                None => changes.apply(&mut committed.shards[*task], committed.update),
-            }
-        }
+        due.iter_mut()
+            .for_each(|(task, changes)| changes.apply(&mut committed.shards[*task], committed.update));
     }
-    for (task, changes, _outgrown) in due {
+    for (task, changes) in due {
+        let spare = Some(changes).filter(|changes| changes.whole.is_none());
         let mut handover = lock(&handovers[task]);
-        handover.spare.push(changes);
+        handover.spare.extend(spare);
         handover.wanted = wanted;
     }
 }

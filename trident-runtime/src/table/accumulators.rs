@@ -41,7 +41,7 @@ pub(crate) trait Accumulators<K: KeyKind, Acc> {
                     std::hint::cold_path();
                     self.entry(rows.key(row).probe(), &start)
                 };
-                visit(rows.key(row), rows.rest.get(row), acc)?;
+                visit(rows.key(row), rows.rest(row), acc)?;
             }
         }
         Ok(())
@@ -58,7 +58,7 @@ impl<K: KeyKind, Acc> Table<K, Acc> {
         found: &'f mut [u32; BLOCK],
     ) -> &'f [u32] {
         let found = &mut found[..BLOCK.min(rows.len() - first)];
-        let keys = &rows.keys[first..][..found.len()];
+        let keys = rows.rows[first..][..found.len()].iter().map(|(key, _)| key);
         let short = |key| K::reload_short(key).filter(|_| K::UNIT.is_none());
         if self.buckets.num_buckets() * size_of::<(K::Stored, Acc)>() <= CACHED_BYTES {
             for ((found, key), row) in found.iter_mut().zip(keys).zip(first..) {
@@ -70,7 +70,7 @@ impl<K: KeyKind, Acc> Table<K, Acc> {
         }
         // The hash alone nearly always tells the bucket. Fetching it is started here and not waited for, so the
         // whole block is on its way from memory at once.
-        for (found, key) in found.iter_mut().zip(keys) {
+        for (found, key) in found.iter_mut().zip(keys.clone()) {
             let likely = short(key)
                 .and_then(|key| self.buckets.find_bucket_index(self.mixer.hash::<K>(key), |_| true));
             *found =
@@ -95,6 +95,14 @@ impl<K: KeyKind, Acc> Table<K, Acc> {
             }
             Some(found[row % BLOCK]).filter(|&bucket| bucket != MISSING).map(|bucket| bucket as Bucket)
         })
+    }
+
+    /// Starts to fetch the entry of a key that is about to be looked up.
+    #[inline(always)]
+    pub(crate) fn expect(&self, key: K::Probe<'_>) {
+        if let Some(entry) = self.buckets.find(self.mixer.hash::<K>(key), |_| true) {
+            prefetch(entry);
+        }
     }
 
     #[inline(never)]

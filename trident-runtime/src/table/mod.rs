@@ -38,7 +38,6 @@ pub struct Table<K: KeyKind, V> {
     mixer: Mixer,
     /// Removals since `texts` was last compacted.
     removed: usize,
-    /// How often the entries have changed buckets.
     moves: usize,
 }
 
@@ -120,9 +119,9 @@ impl<K: KeyKind, V> Table<K, V> {
         self.value_mut(bucket)
     }
 
-    /// How many more keys it surely takes before every entry moves.
-    pub fn room(&self) -> usize {
-        self.buckets.capacity() - self.len()
+    /// How often the entries have changed buckets.
+    pub fn moves(&self) -> usize {
+        self.moves
     }
 
     /// Whether the next insertion moves every entry.

@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering;
 use super::{Lateness, Nanos, Stamp, Timeline, before};
 use crate::driver::graph::Place;
 use crate::driver::part::{Part, Step, TaskPart};
-use crate::exchange::{Mailbox, Outbox, Parcel, Port, Route};
-use crate::fault::{Fault, Flow, OpId, within};
+use crate::exchange::{Mailbox, Outbox, Outlet, Parcel, Route};
+use crate::fault::{Fault, Flow, within};
 use crate::field::{Chunk, Copied, Kind};
 
 /// A row with its time.
@@ -165,7 +165,7 @@ impl<T, R: Kind> Part for StampingInlet<T, R> {
 
     fn open(&mut self, _step: &Step<'_>) -> Flow<Self::Task> {
         let outbox = Outbox::new(self.0.mailbox.clone(), 0);
-        Ok(Stamping { head: self.0.clone(), outbox, rows: Chunk::default(), partition: NO_RUN })
+        Ok(Stamping { head: self.0.clone(), outbox, rows: Chunk::default() })
     }
 }
 
@@ -175,21 +175,15 @@ pub struct Stamping<T: 'static, R: Kind> {
     outbox: Outbox<Runs<T, R>>,
     /// The parcel's rows, while it is being filled.
     rows: Chunk<Timed<T, R>>,
-    /// The partition of the run that is open.
-    partition: usize,
 }
 
-const NO_RUN: usize = usize::MAX;
-
 impl<T, R: Kind> Stamping<T, R> {
-    #[cold]
     fn end_run(&mut self, step: &Step<'_>) -> Flow {
-        let partition = std::mem::replace(&mut self.partition, NO_RUN);
-        if partition == NO_RUN {
+        let (runs, partition) = (&mut self.outbox.parcels[0].runs, step.block.get().partition);
+        let times = self.rows.cells()[runs.last().map_or(0, |run| run.end)..].iter().map(|(time, _)| time.0);
+        if times.len() == 0 {
             return Ok(());
         }
-        let runs = &mut self.outbox.parcels[0].runs;
-        let times = self.rows.cells()[runs.last().map_or(0, |run| run.end)..].iter().map(|(time, _)| time.0);
         let (is_in_order, horizon) = (times.clone().is_sorted(), self.head.horizon(step));
         let (oldest, newest) = if is_in_order {
             (
@@ -212,32 +206,20 @@ impl<T, R: Kind> Stamping<T, R> {
     }
 }
 
-/// Sends one row to `event_time`.
-#[inline(always)]
-pub fn send_timed<T, R: Kind>(
-    _: &Port<Timed<T, R>>,
-    _: Timed<T, R>,
-    op: OpId,
-    outlet: &mut Stamping<T, R>,
-    row: <Timed<T, R> as Kind>::View<'_>,
-    step: &Step<'_>,
-) -> Flow {
-    within(
-        op,
-        #[inline(always)]
-        || {
-            if outlet.partition != step.partition.get() {
-                outlet.end_run(step)?;
-                outlet.partition = step.partition.get();
-            }
-            Ok(outlet.rows.push(row))
-        },
-    )
+impl<T, R: Kind> Outlet<Timed<T, R>> for Stamping<T, R> {
+    #[inline(always)]
+    fn push(&mut self, row: <Timed<T, R> as Kind>::View<'_>, _near: &[u8]) -> Flow {
+        Ok(self.rows.push(row))
+    }
 }
 
 impl<T, R: Kind> TaskPart for Stamping<T, R> {
+    fn end_block(&mut self, step: &Step<'_>) -> Flow {
+        within(self.head.mailbox.place.op, || self.end_run(step))
+    }
+
     fn flush(&mut self, step: &Step<'_>) -> Flow {
-        within(self.head.mailbox.place.op, || self.end_run(step))?;
+        self.end_block(step)?;
         std::mem::swap(&mut self.rows, &mut self.outbox.parcels[0].rows);
         self.outbox.flush(step)?;
         // The fresh parcel brings buffers that have grown already.

@@ -14,7 +14,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 pub use clock::ManualClock;
-pub use event_time::{EventTime, send_timed};
+pub use event_time::EventTime;
 pub(crate) use fired::Fired;
 pub use lateness::Lateness;
 pub use timeline::Timeline;

@@ -1,7 +1,7 @@
 //! How far time has come, for all the streams that meet.
 //!
-//! The *watermark* of a batch promises that no timely row after that batch is earlier. It is worked out once,
-//! when the first stage asks, which is after every spout stage that reports here has finished the batch.
+//! The *watermark* of a round promises that no timely row after that round is earlier. It is worked out once, when
+//! first needed, which is after every spout stage that reports here has finished the round.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
@@ -11,9 +11,10 @@ use crate::checkpoint::ledger::{Ledger, Mark, Marks};
 use crate::checkpoint::manifest::EventTimes;
 use crate::driver::keeper::{Keeper, Silence, Wishes};
 use crate::driver::part::Step;
+use crate::driver::rounds::Round;
 use crate::sync::lock;
 
-/// One partition of the spout before one `event_time`, and one task's share of a batch of it: the input, the
+/// One partition of the spout before one `event_time`, and one task's share of a block of it: the input, the
 /// partition and the task's rank.
 pub(crate) type Slice = (usize, usize, usize);
 
@@ -39,10 +40,11 @@ impl Partition {
     }
 }
 
-struct Batch {
+struct Pending {
+    batch: u64,
     now: Nanos,
     silences: Vec<Silence>,
-    /// Until the batch is settled, the newest time in each slice; afterwards, the newest before each.
+    /// Until the round is settled, the newest time in each slice; afterwards, the newest before each.
     newest: BTreeMap<Slice, Nanos>,
     /// The watermarks before and after it, once it is settled.
     watermarks: Option<(Nanos, Nanos)>,
@@ -56,8 +58,9 @@ struct Inner {
     /// The clock at the last batch.
     now: Nanos,
     watermark: Nanos,
-    committed: u64,
-    pending: VecDeque<Batch>,
+    /// The last round that every stage has finished.
+    ended: u64,
+    pending: VecDeque<Pending>,
     marks: Option<Marks>,
 }
 
@@ -79,7 +82,7 @@ impl Timeline {
             has_clock_time,
             now: Nanos::MIN,
             watermark: Nanos::MIN,
-            committed: 0,
+            ended: 0,
             pending,
             marks: None,
         };
@@ -109,46 +112,51 @@ impl Timeline {
         if let Some((membership, &number)) = step.run.cluster.as_ref().zip(self.number.get()) {
             membership.report_time(step, number, slice, newest);
         }
-        self.note(step.context.batch, slice, newest);
+        self.note(step.round.number, slice, newest);
     }
 
-    pub(crate) fn note(&self, batch: u64, slice: Slice, newest: Nanos) {
-        lock(&self.inner).batch(batch).newest.insert(slice, newest);
+    pub(crate) fn note(&self, round: u64, slice: Slice, newest: Nanos) {
+        lock(&self.inner).round(round).newest.insert(slice, newest);
     }
 
     /// The newest time before a slice in its partition, and the time that windows have been given.
     pub(super) fn before(&self, step: &Step<'_>, slice: Slice) -> (Nanos, Nanos) {
         let mut inner = lock(&self.inner);
-        let (given, _) = inner.settle(step.context.batch);
-        (inner.batch(step.context.batch).newest[&slice], given)
+        let (given, _) = inner.settle(step.round.number);
+        (inner.round(step.round.number).newest[&slice], given)
     }
 
     /// The furthest that time has come, by any row or by the clock.
     pub(crate) fn newest(&self, step: &Step<'_>) -> Nanos {
         let mut inner = lock(&self.inner);
-        let (_, watermark) = inner.settle(step.context.batch);
+        let (_, watermark) = inner.settle(step.round.number);
         inner.partitions.iter().map(|partition| partition.newest).fold(watermark, Nanos::max)
     }
 
-    /// Everything that ends by this time is complete with this batch.
+    /// Everything that ends by this time is complete with this round.
     pub(crate) fn watermark(&self, step: &Step<'_>) -> Nanos {
         if step.ending { Nanos::MAX } else { self.passed(step) }
     }
 
     /// The same if the input went on.
     pub(crate) fn passed(&self, step: &Step<'_>) -> Nanos {
-        lock(&self.inner).settle(step.context.batch).1
+        lock(&self.inner).settle(step.round.number).1
+    }
+
+    /// The same, unless a spout's stage may still be at the round.
+    pub(crate) fn passed_if_settled(&self, step: &Step<'_>) -> Option<Nanos> {
+        lock(&self.inner).round(step.round.number).watermarks.map(|(_, after)| after)
     }
 }
 
 impl Inner {
-    fn batch(&mut self, id: u64) -> &mut Batch {
-        &mut self.pending[(id - self.committed - 1) as usize]
+    fn round(&mut self, id: u64) -> &mut Pending {
+        &mut self.pending[(id - self.ended - 1) as usize]
     }
 
-    /// Settles the batches up to `id`, and returns its watermarks.
+    /// Settles the rounds up to `id`, and returns its watermarks.
     fn settle(&mut self, id: u64) -> (Nanos, Nanos) {
-        let last = (id - self.committed - 1) as usize;
+        let last = (id - self.ended - 1) as usize;
         let first =
             (0..=last).rfind(|&index| self.pending[index].watermarks.is_some()).map_or(0, |done| done + 1);
         for index in first..=last {
@@ -166,12 +174,12 @@ impl Inner {
             let given = self.watermark;
             self.watermark = self.watermark_at(now, &self.pending[index].silences);
             self.pending[index].watermarks = Some((given, self.watermark));
-            self.mark(self.committed + 1 + index as u64, now);
+            self.mark(self.pending[index].batch, now);
         }
-        self.pending[last].watermarks.expect("the batch is settled")
+        self.pending[last].watermarks.expect("the round is settled")
     }
 
-    /// Tells the checkpoint how far a batch that has just been settled has brought time.
+    /// Tells the checkpoint how far a round of this batch, which has just been settled, has brought time.
     fn mark(&self, batch: u64, now: Nanos) {
         let Some(marks) = &self.marks else { return };
         let times = self.partitions.iter().filter_map(|it| {
@@ -234,7 +242,7 @@ impl Keeper for Timeline {
 
     fn resume(&self, ledger: &Ledger, names: &mut dyn FnMut(usize) -> (String, String)) {
         let inner = &mut *lock(&self.inner);
-        (inner.committed, inner.marks) = (ledger.found.batch, Some(ledger.marks.clone()));
+        (inner.ended, inner.marks) = (ledger.found.batch, Some(ledger.marks.clone()));
         for it in &mut inner.partitions {
             let (spout, partition) = it.stored_as.insert(names(it.reader));
             if let Some(times) = ledger.found.items.get(spout).and_then(|item| item.times.get(partition)) {
@@ -244,19 +252,22 @@ impl Keeper for Timeline {
         }
     }
 
-    fn begin(&self, now: Nanos, silences: &[Silence]) {
-        let batch = Batch { now, silences: silences.to_vec(), newest: BTreeMap::new(), watermarks: None };
+    fn begin(&self, Round { batch, .. }: Round, now: Nanos, silences: &[Silence]) {
+        let round =
+            Pending { batch, now, silences: silences.to_vec(), newest: BTreeMap::new(), watermarks: None };
         let mut inner = lock(&self.inner);
         inner.now = now;
-        inner.pending.push_back(batch);
+        inner.pending.push_back(round);
     }
 
-    fn commit(&self) {
+    fn settle(&self, round: u64) {
+        lock(&self.inner).settle(round);
+    }
+
+    fn end(&self) {
         let mut inner = lock(&self.inner);
-        let id = inner.committed + 1;
-        inner.settle(id);
         inner.pending.pop_front();
-        inner.committed = id;
+        inner.ended += 1;
     }
 
     fn due(&self, now: Nanos, silences: &[Silence]) -> Option<Nanos> {

@@ -27,7 +27,7 @@ use crate::driver::part::{Hooks, Part, Step, TaskPart};
 use crate::exchange::{Mailbox, Route};
 use crate::fault::{Flow, OpId, within};
 use crate::field::{KeyKind, Kind};
-use crate::table::StoredKey;
+use crate::table::{StoredKey, Table};
 use crate::time::{Bound, Fired, Moment, Nanos, Span, Timeline, Window};
 
 /// Takes a closed window's result for one key.
@@ -47,6 +47,11 @@ trait Store<K: KeyKind, A: Agg>: Send {
     /// Adds rows that were combined before the exchange.
     fn merge(&mut self, _agg: &A, _at: Span, _key: StoredKey<'_, K>, _later: A::Acc) -> Flow {
         unreachable!("this store's rows are not combined")
+    }
+
+    /// The table that everything `at` there goes into, if it is as simple as that.
+    fn table_of(&mut self, _at: Span) -> Option<&mut Table<K, A::Acc>> {
+        None
     }
 
     /// Emits what ends by `watermark`. Returns the watermark at which there will be more.
@@ -91,7 +96,12 @@ impl<M: Kind<Owned: Moment>, K: KeyKind, A: Agg> Windowed<M, K, A> {
             Some(_) => Cut::RowByRow,
             None => Cut::AsGiven,
         };
-        WindowInlet { agg: self.agg.clone(), mailbox: self.mailbox.clone(), cut }
+        WindowInlet {
+            agg: self.agg.clone(),
+            mailbox: self.mailbox.clone(),
+            cut,
+            timeline: self.windows.timeline.clone(),
+        }
     }
 }
 

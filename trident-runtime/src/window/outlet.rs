@@ -1,5 +1,6 @@
 //! The sending side of a windowed aggregate. While rows stay in one pane they are combined, as for a batch;
-//! when the pane changes, what has been combined is sent. So their order is kept.
+//! when the pane changes, what has been combined is sent. So their order is kept. Where order does not count, it also
+//! stays from round to round of a batch, until a window needs it.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use crate::fault::{Flow, within};
 use crate::field::{KeyKind, Kind};
 use crate::operator::Partials;
 use crate::table::Table;
-use crate::time::{Moment, Span};
+use crate::time::{Moment, Span, Timeline};
 
 /// Rows are combined once this many in a row were in one pane: in disorder, that would only add work.
 const STEADY_ROWS: usize = 16;
@@ -69,17 +70,22 @@ impl<K: KeyKind, A: Agg> Segments<K, A> {
     }
 
     pub(super) fn deliver(&mut self, agg: &A, store: &mut dyn Store<K, A>, emit: Emit<'_, K, A>) -> Flow {
-        let (mut rows, mut accs) = (0..self.contents.rows.len(), self.contents.accs.drain(..).enumerate());
+        let Partials { keys, accs, rows: given } = &mut self.contents;
+        let (mut rows, mut accs) = (0..given.len(), accs.drain(..).enumerate());
         for &Segment { at, is_combined, len } in &self.segments {
-            if is_combined {
-                accs.by_ref()
-                    .take(len)
-                    .try_for_each(|(index, acc)| store.merge(agg, at, self.contents.keys.key(index), acc))?;
-            } else {
-                rows.by_ref().take(len).try_for_each(|row| {
-                    store.add(agg, at, self.contents.rows.key(row), self.contents.rows.rest.get(row), emit)
-                })?;
-            }
+            let (mut accs, mut rows) = (accs.by_ref().take(len), rows.by_ref().take(len));
+            match (store.table_of(at), is_combined) {
+                (Some(table), true) => accs.try_for_each(|(index, acc)| {
+                    agg.merge(table.entry(keys.key(index).probe(), || agg.start()), acc)
+                }),
+                (Some(table), false) => rows.try_for_each(|row| {
+                    agg.add(table.entry(given.key(row).probe(), || agg.start()), given.rest(row))
+                }),
+                (None, true) => accs.try_for_each(|(index, acc)| store.merge(agg, at, keys.key(index), acc)),
+                (None, false) => {
+                    rows.try_for_each(|row| store.add(agg, at, given.key(row), given.rest(row), emit))
+                }
+            }?;
         }
         Ok(())
     }
@@ -104,7 +110,7 @@ impl<K: KeyKind, A: Agg> Segments<K, A> {
         mut visit: impl FnMut(Span, crate::table::StoredKey<'_, K>, Item<'_, A>) -> Flow,
     ) -> Flow {
         let mut rows = (0..self.contents.rows.len())
-            .map(|row| (self.contents.rows.key(row), Item::Row(self.contents.rows.rest.get(row))));
+            .map(|row| (self.contents.rows.key(row), Item::Row(self.contents.rows.rest(row))));
         let mut accs = self
             .contents
             .accs
@@ -122,6 +128,7 @@ pub struct WindowInlet<K: KeyKind, A: Agg> {
     pub(super) agg: Arc<A>,
     pub(super) mailbox: Arc<Mailbox<Segments<K, A>>>,
     pub(super) cut: Cut,
+    pub(super) timeline: Option<Arc<Timeline>>,
 }
 
 impl<K: KeyKind, A: Agg> Part for WindowInlet<K, A> {
@@ -132,6 +139,7 @@ impl<K: KeyKind, A: Agg> Part for WindowInlet<K, A> {
             agg: self.agg.clone(),
             outbox: Outbox::new(self.mailbox.clone(), 0),
             cut: self.cut,
+            timeline: self.timeline.clone(),
             at: Span::default(),
             steady: 0,
             combining: Span::default(),
@@ -144,6 +152,7 @@ pub struct WindowOutlet<K: KeyKind, A: Agg> {
     agg: Arc<A>,
     outbox: Outbox<Segments<K, A>>,
     cut: Cut,
+    timeline: Option<Arc<Timeline>>,
     /// Where the last row belonged, and how many in a row have.
     at: Span,
     steady: usize,
@@ -217,8 +226,13 @@ impl<M: Kind<Owned: Moment>, K: KeyKind, A: Agg> Outlet<(M, K, A::In)> for Windo
 
 impl<K: KeyKind, A: Agg> TaskPart for WindowOutlet<K, A> {
     fn flush(&mut self, step: &Step<'_>) -> Flow {
-        within(self.outbox.mailbox.place.op, || Ok(self.pack()))?;
-        self.steady = 0;
+        step.note_keys(self.table.len());
+        let is_early =
+            |timeline: &Arc<Timeline>| timeline.passed_if_settled(step).is_some_and(|at| at < self.at.end);
+        if !(A::COMMUTES && !step.round.closes && self.timeline.as_ref().is_some_and(is_early)) {
+            within(self.outbox.mailbox.place.op, || Ok(self.pack()))?;
+            self.steady = 0;
+        }
         self.outbox.flush(step)
     }
 }

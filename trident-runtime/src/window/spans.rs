@@ -14,15 +14,21 @@ pub(super) struct Spans<K: KeyKind, A: Agg> {
     /// If there is one, a row comes with its pane, and goes into every window of the grid that holds it.
     overlapping: Option<Grid>,
     pub(super) open: BTreeMap<Span, Table<K, A::Acc>>,
+    /// The table of the last window that fired, which is about as large as the next needs.
+    spare: Table<K, A::Acc>,
 }
 
 impl<K: KeyKind, A: Agg> Spans<K, A> {
     pub fn new(overlapping: Option<Grid>) -> Self {
-        Self { overlapping, open: BTreeMap::new() }
+        Self { overlapping, open: BTreeMap::new(), spare: Table::default() }
+    }
+
+    fn table(&mut self, window: Span) -> &mut Table<K, A::Acc> {
+        self.open.entry(window).or_insert_with(|| std::mem::take(&mut self.spare))
     }
 
     fn acc(&mut self, agg: &A, window: Span, key: &StoredKey<'_, K>) -> &mut A::Acc {
-        self.open.entry(window).or_default().entry(key.probe(), || agg.start())
+        self.table(window).entry(key.probe(), || agg.start())
     }
 }
 
@@ -47,10 +53,15 @@ impl<K: KeyKind, A: Agg> Store<K, A> for Spans<K, A> {
         agg.merge(self.acc(agg, at, &key), later)
     }
 
+    fn table_of(&mut self, at: Span) -> Option<&mut Table<K, A::Acc>> {
+        self.overlapping.is_none().then(|| self.table(at))
+    }
+
     fn fire(&mut self, _: &A, watermark: Nanos, emit: Emit<'_, K, A>) -> Flow<Option<Nanos>> {
         while let Some(first) = self.open.first_entry().filter(|first| first.key().end <= watermark) {
             let (window, mut table) = first.remove_entry();
             table.drain(|key, acc| emit(window, key.view(), acc))?;
+            self.spare = table;
         }
         Ok(self.open.first_key_value().map(|(window, _)| window.end))
     }

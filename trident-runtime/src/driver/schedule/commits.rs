@@ -1,8 +1,8 @@
-//! What follows once the last stage has finished a batch.
+//! What follows once the last stage has finished a round.
 
 use std::ops::RangeInclusive;
 
-use super::{News, Schedule};
+use super::{News, PENDING, Pending, Schedule};
 
 impl Schedule<'_> {
     /// The last batch that every stage has finished.
@@ -11,24 +11,35 @@ impl Schedule<'_> {
         self.committed
     }
 
-    pub(super) fn commit(&mut self) {
-        let batch = self.pending.pop_front().expect("a running batch is pending");
+    pub(super) fn end_round(&mut self) {
+        let Pending { round, input, .. } = self.pending.pop_front().expect(PENDING);
+        self.finished += 1;
+        self.keepers.iter().for_each(|keeper| keeper.end());
+        match (&mut self.open_input, input) {
+            (Some(earlier), input) => earlier.extend(input.into_iter().flatten()),
+            (none, input) => *none = input,
+        }
+        if round.closes {
+            self.commit();
+        }
+        self.cut();
+        self.wake_readers();
+    }
+
+    fn commit(&mut self) {
         self.committed += 1;
-        self.readers.commit(batch.input.as_deref().unwrap_or_default());
-        self.keepers.iter().for_each(|keeper| keeper.commit());
+        let input = self.open_input.take();
         match &mut self.unstored {
             None => {
-                self.acknowledge(batch.input);
+                self.acknowledge(input);
                 self.release_queries();
             }
             Some(unstored) if unstored.has_failed => {}
             Some(unstored) => {
-                unstored.batches.push_back(batch.input);
+                unstored.batches.push_back(input);
                 unstored.wakes_thread = true;
             }
         }
-        self.cut();
-        self.wake_readers();
     }
 
     fn acknowledge(&mut self, input: Option<Vec<usize>>) {
@@ -45,7 +56,7 @@ impl Schedule<'_> {
     fn release_queries(&mut self) {
         for stage in 0..self.stages.len() {
             if self.stages[stage].shape.awaits_commit {
-                self.release_stage(self.shown() + 1, stage);
+                self.release_stage(self.finished + 1, stage);
             }
         }
     }

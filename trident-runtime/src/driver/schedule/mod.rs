@@ -1,23 +1,26 @@
-//! Decides when a batch is cut and which task may run it. It knows nothing of threads or rows.
+//! Decides when a [`Round`] is cut and which task may run it. It knows nothing of threads or rows.
 //!
-//! - A task runs its batches in order, each once every stage upstream has finished it.
-//! - The last stage reads all others; a batch is committed when that stage has finished it. Under a
-//!   checkpoint it then waits for the store, and only after that are its spouts told.
-//! - At most `max_pending` batches are uncommitted. That is the only back-pressure: no task ever waits to
-//!   send, so no shape of graph can deadlock.
+//! - A task runs its rounds in order, each once every stage upstream has finished it.
+//! - The last stage reads all others, in the round that closes a batch; the batch is committed when that stage has
+//!   finished. Under a checkpoint it then waits for the store, and only after that are its spouts told.
+//! - At most `max_pending` rounds are under way. That is the only back-pressure: no task ever waits to send, so no
+//!   shape of graph can deadlock.
 //! - When batch n fails, the batches before it still commit, and nothing more of n or later is started.
 
 mod commits;
 mod cuts;
+mod failures;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use self::cuts::Cut;
+pub(crate) use self::failures::{Failure, Position};
 use crate::driver::graph::Place;
 use crate::driver::keeper::Keeper;
 use crate::driver::readers::{Order, Readers, Situation, Supply};
+use crate::driver::rounds::{BatchScale, Round};
 use crate::driver::run::Run;
 use crate::driver::seat::Seat;
 use crate::driver::storing::Unstored;
@@ -26,6 +29,8 @@ use crate::observe::gauges::Gauges;
 use crate::time::Nanos;
 use crate::time::clock::Clock;
 use crate::topology::Settings;
+
+const PENDING: &str = "a running round is pending";
 
 /// Why a stage waits for an earlier one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,10 +57,10 @@ pub(crate) struct StageShape {
     pub awaits_commit: bool,
 }
 
-/// One task's turn at one batch. Older batches sort first, so they commit sooner and free their buffers.
+/// One task's turn at one round. Older rounds sort first, so they commit sooner and free their buffers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Job {
-    pub batch: u64,
+    pub round: Round,
     pub stage: usize,
     pub rank: usize,
     pub task: usize,
@@ -63,9 +68,6 @@ pub(crate) struct Job {
     pub ending: bool,
     pub now: Nanos,
 }
-
-/// A batch, a stage and a rank: a job's place in the order of all.
-pub(crate) type Position = (u64, usize, usize);
 
 /// What one process of a cluster tells the others.
 #[cfg_attr(not(feature = "cluster"), expect(dead_code))]
@@ -82,38 +84,33 @@ pub(crate) enum News {
     Failed,
 }
 
-pub(crate) struct Failure {
-    pub fault: Fault,
-    pub batch: Option<u64>,
-}
-
-impl Failure {
-    pub fn outside_batches(fault: Fault) -> Self {
-        Self { fault, batch: None }
-    }
-}
-
 struct StageState {
     shape: StageShape,
     downstream: Vec<usize>,
-    /// For each task, the last batch that it finished.
+    /// For each task, the last round that it finished.
     finished: Vec<u64>,
     ended: bool,
 }
 
-/// One stage's progress in one batch.
+/// One stage's progress in one round.
 struct Progress {
     upstream_left: usize,
     tasks_left: usize,
+    /// Whether any of its tasks has sent rows on.
+    has_posted: bool,
     active: bool,
     ending: bool,
 }
 
-struct Batch {
+/// A round that is under way.
+struct Pending {
+    round: Round,
     stages: Vec<Progress>,
+    /// The spouts' stages that have yet to finish it.
+    spouts_left: usize,
     /// If it holds blocks, the readers that this schedule has to tell of its commit.
     input: Option<Vec<usize>>,
-    /// The clock when it was cut.
+    /// The clock when its batch was cut.
     now: Nanos,
 }
 
@@ -129,9 +126,16 @@ pub(crate) struct Schedule<'a> {
     /// Whether something has become due before that.
     pub wakes_timer: bool,
     max_pending: usize,
+    scale: Arc<BatchScale>,
+    /// The last round that was cut, with its clock.
+    newest: (Round, Nanos),
+    /// The last round that every stage has finished, and the last batch.
+    finished: u64,
     committed: u64,
-    /// The batches after `committed`, in order.
-    pending: VecDeque<Batch>,
+    /// The rounds after `finished`, in order.
+    pending: VecDeque<Pending>,
+    /// The `input` of the finished rounds of the batch after `committed`.
+    open_input: Option<Vec<usize>>,
     ready: BTreeSet<Job>,
     running: usize,
     /// The first failure in the order of jobs, so that the same input reports the same error.
@@ -172,7 +176,11 @@ impl<'a> Schedule<'a> {
             timer_at: None,
             wakes_timer: false,
             max_pending: settings.max_pending,
+            scale: run.batch_scale.clone(),
+            newest: (Round::whole(committed), 0),
+            finished: committed,
             committed,
+            open_input: None,
             unstored: Unstored::new(run),
             pending: VecDeque::new(),
             ready: BTreeSet::new(),
@@ -223,40 +231,44 @@ impl<'a> Schedule<'a> {
         self.unstored.as_ref().map_or(0, |unstored| unstored.batches.len() as u64)
     }
 
-    fn next_batch(&self) -> u64 {
-        self.committed + self.pending.len() as u64 + 1
-    }
-
     fn wake_readers(&mut self) {
         self.readers.wake(self.situation(false));
     }
 
-    fn progress(&mut self, batch: u64, stage: usize) -> Option<&mut Progress> {
-        Some(&mut self.pending.get_mut((batch - self.committed - 1) as usize)?.stages[stage])
+    fn pending(&mut self, round: u64) -> Option<&mut Pending> {
+        self.pending.get_mut((round - self.finished - 1) as usize)
     }
 
-    fn release_stage(&mut self, batch: u64, stage: usize) {
-        self.stages[stage].shape.local.clone().for_each(|task| self.release(batch, stage, task));
+    fn release_stage(&mut self, round: u64, stage: usize) {
+        self.stages[stage].shape.local.clone().for_each(|task| self.release(round, stage, task));
     }
 
     /// Queues the job if both its input and its task are ready. Whichever is ready last calls this.
-    fn release(&mut self, batch: u64, stage: usize, task: usize) {
+    fn release(&mut self, number: u64, stage: usize, task: usize) {
         let StageState { shape, finished, .. } = &self.stages[stage];
-        let is_early = shape.awaits_commit && batch > self.shown() + 1;
-        if finished[task] + 1 != batch || is_early || self.is_doomed(batch) {
+        if finished[task] + 1 != number || self.is_doomed(number) {
+            return;
+        }
+        let Some(&Pending { round, ref stages, now, .. }) =
+            self.pending.get((number - self.finished - 1) as usize)
+        else {
+            return;
+        };
+        let Progress { upstream_left, active, ending, .. } = stages[stage];
+        if upstream_left > 0 || shape.awaits_commit && round.batch > self.shown() + 1 {
             return;
         }
         let tasks = finished.len();
-        let first = if shape.rotates { ((batch - 1) % tasks as u64) as usize } else { 0 };
-        if let Some(&mut Progress { upstream_left: 0, active, ending, .. }) = self.progress(batch, stage) {
-            let rank = (task + tasks - first) % tasks;
-            let now = self.pending[(batch - self.committed - 1) as usize].now;
-            self.ready.insert(Job { batch, stage, rank, task, active, ending, now });
+        let first = if shape.rotates { ((round.batch - 1) % tasks as u64) as usize } else { 0 };
+        let job = Job { round, stage, rank: (task + tasks - first) % tasks, task, active, ending, now };
+        // Before the close, only a spout, time, or rows that have come give a stage anything to do.
+        let has_rows = || shape.upstream.iter().any(|&(before, _)| stages[before].has_posted);
+        let has_work = || shape.upstream.is_empty() || self.keeps_time() || has_rows();
+        if round.closes || stage + 1 < self.stages.len() && has_work() {
+            self.ready.insert(job);
+        } else {
+            self.pass(job, false);
         }
-    }
-
-    fn is_doomed(&self, batch: u64) -> bool {
-        self.failure.as_ref().is_some_and(|((failed, ..), _)| batch >= *failed)
     }
 
     pub fn ready_jobs(&self) -> usize {
@@ -281,42 +293,62 @@ impl<'a> Schedule<'a> {
         Some(job)
     }
 
-    pub fn finish(&mut self, job: Job, result: Result<(), Fault>) {
-        let Job { batch, stage, rank, task, .. } = job;
+    pub fn finish(&mut self, job: Job, result: Result<bool, Fault>) {
         self.running -= 1;
         if self.has_failed() {
             // A reader that waits for acks has to learn when no more will come.
             self.wake_readers();
         }
-        if let Err(fault) = result {
-            return self.fail((batch, stage, rank), Failure { fault, batch: Some(batch) });
+        match result {
+            Ok(has_posted) => self.pass(job, has_posted),
+            Err(fault) => self.fail(job.position(), Failure { fault, batch: Some(job.round.batch) }),
         }
-        self.stages[stage].finished[task] = batch;
-        self.release(batch + 1, stage, task);
+    }
 
-        let progress = self.progress(batch, stage).expect("a running batch is pending");
+    /// The job is done, or had nothing to do.
+    fn pass(&mut self, Job { round: Round { number, .. }, stage, task, .. }: Job, has_posted: bool) {
+        self.stages[stage].finished[task] = number;
+        let progress = &mut self.pending(number).expect(PENDING).stages[stage];
         progress.tasks_left -= 1;
+        progress.has_posted |= has_posted;
         let tasks_left = progress.tasks_left;
         match tasks_left {
-            0 if self.is_clustered() => self.news.push(News::Finished { stage, batch }),
-            0 => self.complete(batch, stage),
+            0 if self.is_clustered() => self.news.push(News::Finished { stage, batch: number }),
+            0 => self.complete(number, stage),
             _ => {}
         }
+        self.release(number + 1, stage, task);
     }
 
     fn is_clustered(&self) -> bool {
         self.seat.processes > 1
     }
 
-    /// Every task of the stage has finished the batch, in whichever process.
-    pub fn complete(&mut self, batch: u64, stage: usize) {
+    /// Every task of the stage has finished the round, in whichever process.
+    pub fn complete(&mut self, round: u64, stage: usize) {
+        if stage + 1 == self.stages.len() {
+            return self.end_round();
+        }
+        if self.stages[stage].shape.upstream.is_empty() {
+            self.note_parsed(round);
+        }
         for index in 0..self.stages[stage].downstream.len() {
             let next = self.stages[stage].downstream[index];
-            self.progress(batch, next).expect("a running batch is pending").upstream_left -= 1;
-            self.release_stage(batch, next);
+            self.pending(round).expect(PENDING).stages[next].upstream_left -= 1;
+            self.release_stage(round, next);
         }
-        if stage + 1 == self.stages.len() {
-            self.commit();
+    }
+
+    /// Once all spouts' stages have finished a round, its times are known, and so is who reads next.
+    fn note_parsed(&mut self, round: u64) {
+        let pending = &mut self.pending[(round - self.finished - 1) as usize];
+        pending.spouts_left -= 1;
+        if pending.spouts_left == 0 {
+            self.readers.note_parsed(pending.input.as_deref().unwrap_or_default());
+            if self.keeps_time() {
+                self.keepers.iter().for_each(|keeper| keeper.settle(round));
+                self.wake_readers();
+            }
         }
     }
 
@@ -325,57 +357,13 @@ impl<'a> Schedule<'a> {
         self.pending.len() == 1 && self.running == 0
     }
 
-    pub fn pending_batches(&self) -> usize {
+    pub fn pending_rounds(&self) -> usize {
         self.pending.len()
-    }
-
-    /// Something failed after which nothing more may be stored, or start.
-    pub fn abort(&mut self, failure: Failure) {
-        if let Some(unstored) = &mut self.unstored {
-            unstored.batches.clear();
-            unstored.has_failed = true;
-        }
-        self.has_ended = true;
-        self.fail((0, 0, 0), failure);
-    }
-
-    /// Another process has ended the run. A follower that has failed itself knows more than it is told.
-    #[cfg(feature = "cluster")]
-    pub fn end(&mut self, failure: Option<Failure>) {
-        self.has_ended = true;
-        let own = self.take_failure();
-        let failure = if self.seat.leads() { failure.or(own) } else { own.or(failure) };
-        failure.into_iter().for_each(|failure| self.abort(failure));
-    }
-
-    /// A spout has failed. What it gave before still commits.
-    pub fn fail_reading(&mut self, fault: Fault) {
-        let batch = self.next_batch();
-        self.fail((batch, 0, 0), Failure { fault, batch: Some(batch) });
-    }
-
-    /// Something failed that belongs to no batch. The batches under way still commit.
-    pub fn fail_outside_batches(&mut self, fault: Fault) {
-        self.fail((self.next_batch(), usize::MAX, 0), Failure::outside_batches(fault));
-    }
-
-    pub fn fail(&mut self, at: Position, failure: Failure) {
-        if self.failure.as_ref().is_none_or(|(earlier, _)| at < *earlier) {
-            self.failure = Some((at, failure));
-            self.news.extend((!self.seat.leads() && !self.has_ended).then_some(News::Failed));
-            // Jobs that sort before the failed one still run: they may fail too, and come first.
-            self.ready.retain(|job| (job.batch, job.stage, job.rank) < at);
-        }
-        self.wake_readers();
-    }
-
-    pub fn has_failed(&self) -> bool {
-        self.failure.is_some()
     }
 
     fn is_settled(&self) -> bool {
         let waits_for_others =
-            self.is_clustered() && !self.pending.is_empty() && !self.is_doomed(self.committed + 1);
+            self.is_clustered() && !self.pending.is_empty() && !self.is_doomed(self.finished + 1);
         self.running == 0 && self.ready.is_empty() && self.unstored_batches() == 0 && !waits_for_others
     }
 
@@ -385,14 +373,5 @@ impl<'a> Schedule<'a> {
             return self.has_ended && self.running == 0;
         }
         self.is_settled() && (self.has_failed() || self.readers.open_stages().next().is_none())
-    }
-
-    #[cfg(feature = "cluster")]
-    pub fn failure(&self) -> Option<&(Position, Failure)> {
-        self.failure.as_ref()
-    }
-
-    pub fn take_failure(&mut self) -> Option<Failure> {
-        self.failure.take().map(|(_, failure)| failure)
     }
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, never, select_biased};
 
+use self::reading::Desk;
 pub(crate) use self::reading::Reader;
 use super::control::{Alarm, Run};
 use super::jobs::Jobs;
@@ -54,6 +55,7 @@ pub(crate) struct Shared<'r, 'a> {
     pub jobs: Jobs<'r, 'a>,
     /// One for each reader, then the cluster's, the store's, and the timer's.
     pub lines: Vec<Line<'r>>,
+    desks: Vec<Desk<'a>>,
     pub run: &'r Run,
 }
 
@@ -97,7 +99,8 @@ pub(crate) fn drive<'r, 'a>(
 ) -> Result<u64, Failure> {
     let (run, pool) = (jobs.run, Mutex::new(Pool::new(schedule)));
     let lines = (0..readers.len() + 3).map(|_| Line::new(run)).collect();
-    let shared = &Shared { pool, call: Condvar::new(), jobs, lines, run };
+    let desks = readers.iter().map(|_| Desk::default()).collect();
+    let shared = &Shared { pool, call: Condvar::new(), jobs, lines, desks, run };
     std::thread::scope(|scope| {
         let mut crew = Crew { scope, started: Vec::new() };
         match shared.start(readers, storing, &mut crew) {
@@ -159,7 +162,8 @@ impl<'a> Shared<'_, 'a> {
         result
     }
 
-    fn wake_readers(&self, schedule: &mut Schedule<'a>) {
+    fn wake_readers(&self, pool: &mut Pool<'a>) {
+        let schedule = &mut pool.schedule;
         #[cfg(feature = "cluster")]
         if let Some(membership) = &self.run.cluster {
             std::mem::take(&mut schedule.news)
@@ -167,7 +171,13 @@ impl<'a> Shared<'_, 'a> {
                 .for_each(|news| membership.spread(news, schedule, self.run));
             schedule.is_over().then(|| self.link_line().alarm.ring());
         }
-        schedule.readers.to_wake.drain(..).for_each(|reader| self.lines[reader].alarm.ring());
+        // A worker that is reading looks for more of that next.
+        let needs_thread = |reader: &mut usize| pool.reading == 0 || !self.desks[*reader].is_quick();
+        schedule
+            .readers
+            .to_wake
+            .extract_if(.., needs_thread)
+            .for_each(|reader| self.lines[reader].alarm.ring());
         if std::mem::take(&mut schedule.wakes_timer) || schedule.is_over() {
             self.timer_line().alarm.ring();
         }
@@ -182,7 +192,7 @@ impl<'a> Shared<'_, 'a> {
 
     /// Finds workers for the jobs that are ready, or sends all home, and unlocks.
     fn summon<'s>(&'s self, mut pool: MutexGuard<'_, Pool<'a>>, crew: &mut Crew<'s, '_>) {
-        self.wake_readers(&mut pool.schedule);
+        self.wake_readers(&mut pool);
         let (woken, hired) = pool.summon();
         drop(pool);
         (0..woken).for_each(|_| self.call.notify_one());

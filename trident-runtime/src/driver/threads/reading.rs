@@ -1,6 +1,11 @@
 //! The threads that read the spout partitions, and the start of a run, which opens those.
+//!
+//! Waking a thread takes longer than reading a block from memory. So while a reader answers at once, its thread
+//! sleeps, and the worker that would have woken it reads in its place.
 
-use std::time::Duration;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use super::{Crew, Line, Shared};
 use crate::driver::jobs::THREAD_PREFIX;
@@ -8,9 +13,25 @@ use crate::driver::readers::{Order, Supply};
 use crate::driver::storing::Storing;
 use crate::fault::{Flow, OpId, contain, within};
 use crate::spout::source::{Manner, Pump};
+use crate::sync::lock;
 
 /// How long a paused reader sleeps before it asks again, unless a commit wakes it.
 const PAUSE: Duration = Duration::from_millis(20);
+/// A read that takes longer is worth a thread, which lets it wait beside the jobs.
+const QUICK: Duration = Duration::from_micros(400);
+
+/// Where a reader is, for whichever thread serves it.
+#[derive(Default)]
+pub(super) struct Desk<'a> {
+    reader: Mutex<Option<Box<dyn Reader<'a> + 'a>>>,
+    is_quick: AtomicBool,
+}
+
+impl Desk<'_> {
+    pub fn is_quick(&self) -> bool {
+        self.is_quick.load(Ordering::Relaxed)
+    }
+}
 
 /// A spout partition with its types erased.
 pub(crate) trait Reader<'a>: Send {
@@ -86,42 +107,83 @@ impl<'a> Shared<'_, 'a> {
     fn read<'s>(
         &'s self,
         index: usize,
-        mut reader: Box<dyn Reader<'a> + 'a>,
-        mut result: Flow,
+        reader: Box<dyn Reader<'a> + 'a>,
+        started: Flow,
         crew: &mut Crew<'s, '_>,
     ) {
-        let (op, line, mut is_idle) = (reader.op(), &self.lines[index], false);
+        let (op, line, desk) = (reader.op(), &self.lines[index], &self.desks[index]);
+        // A worker that has served it may have left it paused, or never come back.
+        let longest = if reader.manner().is_stored_input() { PAUSE } else { Duration::MAX };
+        if let Err(fault) = started {
+            self.update(crew, |schedule| schedule.fail_reading(fault));
+        }
+        *lock(&desk.reader) = Some(reader);
         loop {
-            if let Err(fault) = std::mem::replace(&mut result, Ok(())) {
-                self.update(crew, |schedule| schedule.fail_reading(fault));
-            }
-            let order = self.update(crew, |schedule| schedule.order(index, self.run.control.is_stopping()));
+            let order =
+                self.serve(index, lock(&desk.reader).as_deref_mut().expect("it is there"), false, crew);
             match order {
-                Order::Read if self.run.control.is_stopping() && !reader.manner().drains => {
+                Order::Quit => break,
+                Order::Pause => line.wait(PAUSE),
+                _ => line.wait(longest),
+            };
+        }
+        let mut reader = lock(&desk.reader).take().expect("it is there");
+        desk.is_quick.store(false, Ordering::Relaxed);
+        let closed = contain(|| within(op, || reader.close(line)));
+        if let Err(fault) = closed.and(contain(|| within(op, || Ok(drop(reader))))) {
+            self.update(crew, |schedule| schedule.fail_outside_batches(fault));
+        }
+    }
+
+    /// Does on a worker what the reader's thread would, if that were woken.
+    pub(super) fn read_on_worker<'s>(&'s self, index: usize, crew: &mut Crew<'s, '_>) {
+        let order = self.desks[index]
+            .reader
+            .try_lock()
+            .ok()
+            .and_then(|mut reader| Some(self.serve(index, reader.as_deref_mut()?, true, crew)));
+        if !matches!(order, Some(Order::Wait | Order::Pause)) {
+            self.lines[index].alarm.ring();
+        }
+    }
+
+    /// Obeys the schedule until the reader is to wait or quit; on a worker, also until a read has been slow.
+    fn serve<'s>(
+        &'s self,
+        index: usize,
+        reader: &mut (dyn Reader<'a> + 'a),
+        is_on_worker: bool,
+        crew: &mut Crew<'s, '_>,
+    ) -> Order {
+        let (op, line, manner, mut is_idle) = (reader.op(), &self.lines[index], reader.manner(), false);
+        loop {
+            match self.update(crew, |schedule| schedule.order(index, self.run.control.is_stopping())) {
+                Order::Read if self.run.control.is_stopping() && !manner.drains => {
                     self.update(crew, |schedule| schedule.supply(index, Supply::Ending(self.run.finish())));
                 }
                 Order::Read => {
+                    let began = manner.is_stored_input().then(Instant::now);
                     let supply = contain(|| within(op, || reader.read(line)));
                     let carries = std::mem::replace(&mut is_idle, matches!(supply, Ok(Supply::Idle(_))));
-                    result = supply.map(|supply| match supply {
-                        Supply::Offered(_) if carries => self.carry(index, supply, crew),
-                        _ => self.update(crew, |schedule| schedule.supply(index, supply)),
-                    });
+                    let is_quick = !is_idle && began.is_some_and(|began| began.elapsed() < QUICK);
+                    self.desks[index].is_quick.store(is_quick, Ordering::Relaxed);
+                    match supply {
+                        Ok(supply @ Supply::Offered(_)) if carries => self.carry(index, supply, crew),
+                        Ok(supply) => self.update(crew, |schedule| schedule.supply(index, supply)),
+                        Err(fault) => self.update(crew, |schedule| schedule.fail_reading(fault)),
+                    }
+                    if is_on_worker && !is_quick {
+                        return Order::Read;
+                    }
                 }
                 Order::Ack => {
                     if let Err(fault) = contain(|| within(op, || reader.ack(line))) {
                         self.update(crew, |schedule| schedule.fail_outside_batches(fault));
-                        break;
+                        return Order::Quit;
                     }
                 }
-                Order::Wait => _ = line.wait(Duration::MAX),
-                Order::Pause => _ = line.wait(PAUSE),
-                Order::Quit => break,
+                order => return order,
             }
-        }
-        let closed = contain(|| within(op, || reader.close(line)));
-        if let Err(fault) = closed.and(contain(|| within(op, || Ok(drop(reader))))) {
-            self.update(crew, |schedule| schedule.fail_outside_batches(fault));
         }
     }
 

@@ -35,7 +35,8 @@ impl<'a> Shared<'_, 'a> {
     }
 
     fn store<'s>(&'s self, storing: &mut Storing<'_, 'a>, crew: &mut Crew<'s, '_>) -> Result<(), Failure> {
-        let mut has_delivered = true;
+        // The next commit records what the sinks have written. If none comes soon, one is made for that.
+        let mut pause = TIDYING_PAUSE;
         loop {
             let (batches, is_over) = {
                 let schedule = &lock(&self.pool).schedule;
@@ -44,16 +45,13 @@ impl<'a> Shared<'_, 'a> {
             if is_over {
                 return storing.finish().map_err(Failure::outside_batches);
             } else if batches.is_empty() {
-                // The next commit records what the sinks have written. If none comes soon, one is made for that.
-                let pause = if std::mem::take(&mut has_delivered) { TIDYING_PAUSE } else { Duration::MAX };
                 if !self.store_line().wait(pause) {
                     storing.finish().map_err(Failure::outside_batches)?;
-                } else {
-                    has_delivered = pause < Duration::MAX;
+                    pause = Duration::MAX;
                 }
                 continue;
             }
-            has_delivered = true;
+            pause = TIDYING_PAUSE;
             let failure = |fault| Failure { fault, batch: Some(*batches.start()) };
             storing.store(batches.clone()).map_err(failure)?;
             // They are stored whatever the sinks do, so a caller that waits for one must not be told otherwise.

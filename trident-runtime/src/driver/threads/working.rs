@@ -14,7 +14,15 @@ impl<'a> Shared<'_, 'a> {
         pool.arrive();
         let (mut familiar, mut watched) = (usize::MAX, None);
         loop {
-            if let Some(job) = pool.claim(familiar, watched.take()) {
+            let to_wake = &mut pool.schedule.readers.to_wake;
+            if let Some(index) = to_wake.iter().position(|&reader| self.desks[reader].is_quick()) {
+                let reader = to_wake.remove(index);
+                pool.reading += 1;
+                self.summon(pool, crew);
+                self.read_on_worker(reader, crew);
+                pool = lock(&self.pool);
+                pool.reading -= 1;
+            } else if let Some(job) = pool.claim(familiar, watched.take()) {
                 if !self.jobs.is_last(job) {
                     familiar = job.task;
                 }
@@ -26,7 +34,7 @@ impl<'a> Shared<'_, 'a> {
             } else if pool.schedule.is_over() {
                 return self.summon(pool, crew);
             } else {
-                self.wake_readers(&mut pool.schedule);
+                self.wake_readers(&mut pool);
                 let watches;
                 (watches, watched) = pool.sleep();
                 let uncalled = |pool: &mut Pool<'a>| pool.calls == 0;

@@ -1,0 +1,138 @@
+//! A batch that comes in several blocks is still one batch to sinks, states and failures.
+
+use std::collections::BTreeMap;
+
+use trident::prelude::*;
+use trident::source::{IntoSpout, Read, Reading, Source};
+
+use crate::support::{Blocks, Finish};
+
+/// The numbers below `rows`, ten to a block.
+fn numbers(rows: u64) -> Blocks<u64> {
+    let all = Vec::from_iter(0..rows);
+    Blocks::new(&Vec::from_iter(all.chunks(10).map(<[u64]>::to_vec)), false)
+}
+
+/// Keeps each `write` apart.
+struct Writes<'a>(&'a mut Vec<(u64, Vec<u64>)>);
+
+impl Sink<u64> for Writes<'_> {
+    fn write(&mut self, rows: &mut Vec<u64>, context: &SinkContext<'_>) -> Result<(), BoxError> {
+        Ok(self.0.push((context.batch(), rows.clone())))
+    }
+}
+
+#[test]
+fn a_sink_gets_each_batch_once_and_in_order_and_a_state_shows_those_before() {
+    let (total, mut writes, mut seen) = (State::new("total"), Vec::new(), BTreeMap::new());
+    let report = trident! {
+        spout numbers(n: u64) = numbers(95);
+        numbers.shuffle().sink(Writes(&mut writes));
+        numbers.persistent_aggregate(&total, rows = Count());
+        numbers.for_each(|#[context] ctx| _ = seen.insert(ctx.batch(), total.get(())));
+    }
+    .parallelism(3)
+    .succeeds();
+    let expected = [(1, 0..40), (2, 40..80), (3, 80..95)].map(|(batch, rows)| (batch, Vec::from_iter(rows)));
+    assert_eq!((report.batches, writes), (3, expected.into()));
+    assert_eq!(seen, [(1, None), (2, Some(40)), (3, Some(80))].into());
+}
+
+#[test]
+fn a_state_emits_each_key_once_for_each_batch() {
+    let (sums, mut updates) = (State::new("sums"), Vec::new());
+    trident! {
+        spout numbers(n: u64) = numbers(60);
+        numbers.with(odd = |n| n % 2).group_by(odd).persistent_aggregate(&sums, rows = Count()).sink(&mut updates);
+    }
+    .succeeds();
+    assert_eq!(updates, [(0, 20), (1, 20), (0, 30), (1, 30)]);
+}
+
+#[test]
+fn a_failure_in_a_later_block_takes_its_whole_batch_with_it() {
+    let (total, slots, mut rows) = (State::new("total"), State::new("slots"), Vec::new());
+    let error = trident! {
+        spout numbers(n: u64) = numbers(200);
+        numbers.persistent_aggregate(&total, rows = Count());
+        numbers.group_by(n).scan(&slots, same = |slot, n| Some(*slot.insert(n))).peek(|n| assert_ne!(n, 65));
+        numbers.sink(&mut rows);
+    }
+    .parallelism(2)
+    .fails();
+    assert_eq!((error.batch(), total.get(()), slots.len()), (Some(2), Some(40), 40));
+    assert_eq!(rows, Vec::from_iter(0..40));
+}
+
+/// Fails where its blocks end.
+struct CutShort(Blocks<u64>);
+
+impl Source for CutShort {
+    type Row = u64;
+    type Block = Vec<u64>;
+
+    fn read(&mut self, block: &mut Vec<u64>, reading: &Reading<'_, u64>) -> Result<Read, BoxError> {
+        Some(self.0.read(block, reading)?).filter(|&read| read != Read::End).ok_or("cut short".into())
+    }
+}
+
+impl<Schema> IntoSpout<Schema> for CutShort {
+    type Row = u64;
+    type Emits = Records;
+    type Source = Self;
+
+    fn into_sources(self) -> Vec<Self> {
+        vec![self]
+    }
+}
+
+#[test]
+fn what_a_spout_gave_before_it_failed_is_committed() {
+    let (total, mut rows) = (State::new("total"), Vec::new());
+    let error = trident! {
+        spout numbers(n: u64) = CutShort(numbers(60));
+        numbers.persistent_aggregate(&total, rows = Count());
+        numbers.sink(&mut rows);
+    }
+    .parallelism(2)
+    .fails();
+    assert_eq!((error.batch(), total.get(()), rows), (Some(3), Some(60), Vec::from_iter(0..60)));
+}
+
+#[test]
+fn batches_grow_with_the_keys_in_the_same_way_in_every_run() {
+    let [first, second] = [(); 2].map(|()| {
+        let (counts, mut writes) = (State::new("counts"), Vec::new());
+        trident! {
+            spout numbers(n: u64) = numbers(20_000);
+            numbers.group_by(n).persistent_aggregate(&counts, rows = Count());
+            numbers.sink(Writes(&mut writes));
+        }
+        .parallelism(2)
+        .succeeds();
+        assert_eq!(counts.len(), 20_000);
+        Vec::from_iter(writes.iter().map(|(_, rows)| rows.len()))
+    });
+    assert_eq!(first, second);
+    assert_eq!((first.first(), first.iter().max()), (Some(&40), Some(&640)));
+}
+
+/// The workers read a quick spout themselves, so one that then blocks must not keep its batches from them.
+#[test]
+fn a_spout_may_wait_for_the_results_of_its_own_batches() {
+    let (sender, results) = crossbeam_channel::unbounded();
+    let mut given = 0;
+    let batches = std::iter::from_fn(|| {
+        if given % 50 == 49 {
+            results.iter().find(|&n| n == given);
+        }
+        given += 1;
+        (given <= 200).then_some([given])
+    });
+    let report = trident! {
+        spout numbers(n: u32) = FixedBatch::of(batches);
+        numbers.shuffle().sink(sender);
+    }
+    .succeeds();
+    assert_eq!(report.rows, 200);
+}
