@@ -7,14 +7,35 @@ pub struct Operation {
     pub name: &'static str,
     /// How it is written.
     pub form: &'static str,
-    /// Whether a chain may end with it.
-    pub has_effect: bool,
+    properties: &'static [Property],
     /// What Storm and `Iterator` call it.
     pub known_as: &'static [&'static str],
 }
 
+/// What the checker has to know of an operation before it comes to that one's own code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Property {
+    /// A chain may end with it.
+    Effect,
+    /// `?` may follow it.
+    Fallible,
+    /// Its closure may be `async`.
+    Awaits,
+    /// It works per key after `group_by`.
+    Keyed,
+    /// It only says something about the operation before it.
+    Remark,
+}
+
+impl Verb {
+    pub fn has(self, property: Property) -> bool {
+        OPERATIONS[self as usize].properties.contains(&property)
+    }
+}
+
+/// Each line is `Verb "name" "form" Property… ["alias"…];`.
 macro_rules! operations {
-    ($($verb:ident $name:literal $form:literal $($effect:ident)? $([$($alias:literal)*])?;)*) => {
+    ($($verb:ident $name:literal $form:literal $($property:ident)* $([$($alias:literal)*])?;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Verb {
             $($verb),*
@@ -24,26 +45,26 @@ macro_rules! operations {
             verb: Verb::$verb,
             name: $name,
             form: $form,
-            has_effect: !stringify!($($effect)?).is_empty(),
+            properties: &[$(Property::$property),*],
             known_as: &[$($($alias),*)?],
         }),*];
     };
 }
 
 operations! {
-    Filter "filter" "filter(|a, b| a < b)" ["where" "retain"];
-    With "with" "with(sum = |a, b| a + b)";
-    Each "each" "each(word = |line| line.split(' '))";
-    Map "map" "map(sum = |a, b| a + b)";
-    FlatMap "flat_map" "flat_map(word = |line| line.split(' '))" ["filter_map" "flatten"];
+    Filter "filter" "filter(|a, b| a < b)" Fallible Awaits ["where" "retain"];
+    With "with" "with(sum = |a, b| a + b)" Fallible Awaits;
+    Each "each" "each(word = |line| line.split(' '))" Fallible Awaits;
+    Map "map" "map(sum = |a, b| a + b)" Fallible Awaits;
+    FlatMap "flat_map" "flat_map(word = |line| line.split(' '))" Fallible Awaits ["filter_map" "flatten"];
     Project "project" "project(a, total = b)" ["select" "rename"];
-    Peek "peek" "peek(|a| println!(\"{a}\"))" effect ["inspect"];
-    Debug "debug" "debug(\"label\")" effect ["print"];
-    Bolt "bolt" "bolt(word = splitter(line))" effect ["setBolt"];
+    Peek "peek" "peek(|a| println!(\"{a}\"))" Effect Fallible Awaits ["inspect"];
+    Debug "debug" "debug(\"label\")" Effect ["print"];
+    Bolt "bolt" "bolt(word = splitter(line))" Effect Fallible ["setBolt"];
     SplitErrors "split_errors" "split_errors()";
-    Concurrency "concurrency" "concurrency(16)" ["buffered" "buffer_unordered"];
-    Name "name" "name(\"parse\")";
-    ParallelismHint "parallelism_hint" "parallelism_hint(4)" ["parallelism" "setParallelism"];
+    Concurrency "concurrency" "concurrency(16)" Fallible Remark ["buffered" "buffer_unordered"];
+    Name "name" "name(\"parse\")" Remark;
+    ParallelismHint "parallelism_hint" "parallelism_hint(4)" Remark ["parallelism" "setParallelism"];
 
     Shuffle "shuffle" "shuffle()" ["shuffleGrouping"];
     LocalOrShuffle "local_or_shuffle" "local_or_shuffle()" ["localOrShuffleGrouping"];
@@ -51,22 +72,25 @@ operations! {
     Broadcast "broadcast" "broadcast()" ["allGrouping"];
     Global "global" "global()" ["globalGrouping"];
     BatchGlobal "batch_global" "batch_global()";
-    Partition "partition" "partition(|id, #[context] ctx| id % ctx.targets())" ["customGrouping"];
+    Partition "partition" "partition(|id, #[context] ctx| id % ctx.targets())" Fallible ["customGrouping"];
     Merge "merge" "merge(other_stream)" ["chain" "union"];
 
     GroupBy "group_by" "group_by(a, b)" ["key_by" "chunk_by"];
     Ungroup "ungroup" "ungroup()" ["toStream"];
-    Aggregate "aggregate" "aggregate(n = Count(), total = Sum(age))"
+    Aggregate "aggregate" "aggregate(n = Count(), total = Sum(age))" Fallible Keyed
         ["chainedAgg" "chainEnd" "fold" "reduce" "count" "sum"];
-    PartitionAggregate "partition_aggregate" "partition_aggregate(n = Count(), total = Sum(age))";
-    PersistentAggregate "persistent_aggregate" "persistent_aggregate(&counts, count = Count())" effect;
-    Scan "scan" "scan(&last, gap = |slot, at| slot.replace(at).map(|before| at - before))" effect;
-    StateQuery "state_query" "state_query(&counts, count = Get(word))";
-    SortBy "sort_by" "sort_by(desc(count), word)" ["sort" "sorted" "sort_by_key" "order_by"];
-    Take "take" "take(10)" ["limit" "applyAssembly"];
-    MinBy "min_by" "min_by(age)" ["min" "min_by_key"];
-    MaxBy "max_by" "max_by(age)" ["max" "max_by_key"];
-    Distinct "distinct" "distinct(a, b)" ["unique" "dedup"];
+    PartitionAggregate "partition_aggregate" "partition_aggregate(n = Count(), total = Sum(age))"
+        Fallible Keyed;
+    PersistentAggregate "persistent_aggregate" "persistent_aggregate(&counts, count = Count())"
+        Effect Fallible Keyed;
+    Scan "scan" "scan(&last, gap = |slot, at| slot.replace(at).map(|before| at - before))"
+        Effect Fallible Keyed;
+    StateQuery "state_query" "state_query(&counts, count = Get(word))" Keyed;
+    SortBy "sort_by" "sort_by(desc(count), word)" Keyed ["sort" "sorted" "sort_by_key" "order_by"];
+    Take "take" "take(10)" Keyed ["limit" "applyAssembly"];
+    MinBy "min_by" "min_by(age)" Keyed ["min" "min_by_key"];
+    MaxBy "max_by" "max_by(age)" Keyed ["max" "max_by_key"];
+    Distinct "distinct" "distinct(a, b)" Keyed ["unique" "dedup"];
 
     WholeInput "whole_input" "whole_input()";
     PerBatch "per_batch" "per_batch()";
@@ -82,9 +106,9 @@ operations! {
     Within "within" "within(Duration::from_secs(60))";
     Lookup "lookup" "lookup(table_stream, origin == code)";
 
-    ForEach "for_each" "for_each(|a, b| println!(\"{a} {b}\"))" effect;
-    Sink "sink" "sink(&mut rows)" effect ["collect" "partitionPersist"];
-    Reply "reply" "reply(total)" effect;
+    ForEach "for_each" "for_each(|a, b| println!(\"{a} {b}\"))" Effect Fallible;
+    Sink "sink" "sink(&mut rows)" Effect ["collect" "partitionPersist"];
+    Reply "reply" "reply(total)" Effect;
 }
 
 /// Calls from elsewhere that have no counterpart, with the reason.
@@ -121,34 +145,5 @@ pub fn look_up(name: &str) -> Lookup {
         Lookup::NotNeeded(reason)
     } else {
         nearest(name, &names).map_or(Lookup::Unknown, |index| Lookup::Misspelt(&OPERATIONS[index]))
-    }
-}
-
-impl Verb {
-    /// Whether it only says something about the operation before it.
-    pub fn is_remark(self) -> bool {
-        matches!(self, Self::Name | Self::ParallelismHint | Self::Concurrency)
-    }
-
-    pub fn may_await(self) -> bool {
-        matches!(self, Self::Filter | Self::With | Self::Each | Self::Map | Self::FlatMap | Self::Peek)
-    }
-
-    /// Whether it works per key after `group_by`.
-    pub fn is_keyed(self) -> bool {
-        use Verb::*;
-        matches!(
-            self,
-            Aggregate
-                | PartitionAggregate
-                | PersistentAggregate
-                | Scan
-                | StateQuery
-                | SortBy
-                | Take
-                | MinBy
-                | MaxBy
-                | Distinct
-        )
     }
 }

@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::check::WIDEST_TUPLE;
 use crate::pipeline::{
-    Aggregator, FieldId, InWindow, Join, Kind, Node, NodeId, Pairing, Pipeline, Routing, Selection, Tip, Use,
+    Aggregator, FieldId, InWindow, Join, Node, NodeId, NodeKind, Pairing, Pipeline, Routing, Selection, Tip,
+    Use,
 };
 
 pub struct Plan {
@@ -56,22 +57,23 @@ pub enum Tie {
 /// What is done with a node's two output streams.
 #[derive(Default)]
 pub struct Branches {
-    pub main: Vec<Step>,
-    pub aside: Vec<Step>,
+    pub main: Vec<Branch>,
+    pub aside: Vec<Branch>,
 }
 
 impl Branches {
     /// `node`, and the nodes that are fused after it.
     pub fn nodes_after(&self, node: NodeId) -> Vec<NodeId> {
-        let fused = self.main.iter().chain(&self.aside).flat_map(|step| match step {
-            Step::Fused(node, after) => after.nodes_after(*node),
-            Step::Send { .. } => Vec::new(),
+        let fused = self.main.iter().chain(&self.aside).flat_map(|branch| match branch {
+            Branch::Fused(node, after) => after.nodes_after(*node),
+            Branch::Send { .. } => Vec::new(),
         });
         std::iter::once(node).chain(fused).collect()
     }
 }
 
-pub enum Step {
+/// One reader of a stream: a row operation in the same loop, or another stage.
+pub enum Branch {
     Fused(NodeId, Branches),
     Send { to: NodeId, input: usize },
 }
@@ -99,6 +101,10 @@ pub fn nest<T: Clone>(items: Vec<T>, tuple: &impl Fn(Vec<T>) -> T) -> T {
 impl Shape {
     pub fn of<T>(items: impl IntoIterator<Item = T>, shape: impl Fn(T) -> Self) -> Self {
         nest(items.into_iter().map(shape).collect(), &Self::Tuple)
+    }
+
+    pub fn keys(keys: &[Use]) -> Self {
+        Self::of(keys.iter().cloned(), Self::Key)
     }
 
     /// The part of a keyed edge's rows that follows the key.
@@ -132,25 +138,25 @@ pub fn plan(pipeline: &Pipeline) -> Plan {
     in_order.sort_by_key(|(_, node)| (node.graph, !node.inputs.is_empty()));
     for (id, node) in in_order {
         let inputs = node.inputs.iter().map(|tip| stage_of[tip.node]).collect::<Option<Vec<usize>>>();
-        let Some(inputs) = inputs.filter(|_| !matches!(node.kind, Kind::Missing)) else { continue };
+        let Some(inputs) = inputs.filter(|_| !matches!(node.kind, NodeKind::Missing)) else { continue };
         node.inputs.iter().enumerate().for_each(|(input, tip)| readers[tip.node].push((*tip, id, input)));
         match node.kind {
-            Kind::Row(_) => stage_of[id] = inputs.first().copied(),
-            Kind::ForEach(_) | Kind::Sink { .. } => plan.effects.push(id),
+            NodeKind::Row(_) => stage_of[id] = inputs.first().copied(),
+            NodeKind::ForEach(_) | NodeKind::Sink { .. } => plan.effects.push(id),
             _ => {
                 stage_of[id] = Some(plan.stages.len());
                 let upstream = ties(pipeline, &plan, &node.kind, &inputs);
                 let rotates = match node.kind {
-                    Kind::Spout { .. }
-                    | Kind::Merge(_)
-                    | Kind::Repartition(Routing::Shuffle | Routing::LocalShuffle) => true,
-                    Kind::EventTime { .. } | Kind::Query { .. } | Kind::Await { .. } => {
+                    NodeKind::Spout { .. }
+                    | NodeKind::Merge(_)
+                    | NodeKind::Repartition(Routing::Shuffle | Routing::LocalShuffle) => true,
+                    NodeKind::EventTime { .. } | NodeKind::Query { .. } | NodeKind::Await { .. } => {
                         plan.stages[inputs[0]].rotates
                     }
                     _ => false,
                 };
                 let before = inputs.iter().map(|&stage| plan.stages[stage].queries).max().unwrap_or(0);
-                let queries = before + usize::from(matches!(node.kind, Kind::Query { .. }));
+                let queries = before + usize::from(matches!(node.kind, NodeKind::Query { .. }));
                 plan.stages.push(Stage {
                     head: id,
                     graph: node.graph,
@@ -169,8 +175,8 @@ pub fn plan(pipeline: &Pipeline) -> Plan {
 }
 
 /// The stages that a head with these inputs waits for, each by its closest tie.
-fn ties(pipeline: &Pipeline, plan: &Plan, kind: &Kind, inputs: &[usize]) -> BTreeMap<usize, Tie> {
-    let is_lookup = matches!(kind, Kind::Join(Join { pairing: Pairing::Lookup, .. }));
+fn ties(pipeline: &Pipeline, plan: &Plan, kind: &NodeKind, inputs: &[usize]) -> BTreeMap<usize, Tie> {
+    let is_lookup = matches!(kind, NodeKind::Join(Join { pairing: Pairing::Lookup, .. }));
     let (streams, tables) = inputs.split_at(inputs.len() - usize::from(is_lookup));
     let timelines = kind.timeline().into_iter().flat_map(|id| pipeline.timelines_with(id));
     let times =
@@ -182,14 +188,14 @@ fn ties(pipeline: &Pipeline, plan: &Plan, kind: &Kind, inputs: &[usize]) -> BTre
 fn branches(nodes: &[Node], readers: &[Vec<(Tip, NodeId, usize)>], node: NodeId) -> Branches {
     let mut found = Branches::default();
     for &(tip, reader, input) in &readers[node] {
-        let step = match nodes[reader].kind {
-            Kind::Row(_) => Step::Fused(reader, branches(nodes, readers, reader)),
-            _ => Step::Send { to: reader, input },
+        let branch = match nodes[reader].kind {
+            NodeKind::Row(_) => Branch::Fused(reader, branches(nodes, readers, reader)),
+            _ => Branch::Send { to: reader, input },
         };
         if tip.aside {
-            found.aside.push(step)
+            found.aside.push(branch)
         } else {
-            found.main.push(step)
+            found.main.push(branch)
         }
     }
     found
@@ -201,15 +207,15 @@ fn edges(pipeline: &Pipeline) -> (Vec<Vec<Shape>>, Vec<BTreeSet<FieldId>>) {
     let mut edges = vec![Vec::new(); pipeline.nodes.len()];
     for (id, node) in pipeline.nodes.iter().enumerate().rev() {
         let mut live = std::mem::take(&mut read_after[id]);
-        if let Kind::Query { outputs, .. } = &node.kind {
+        if let NodeKind::Query { outputs, .. } = &node.kind {
             live.retain(|field| !outputs.fields().contains(&field));
         }
         if let Some(row) = node.kind.row() {
             live.retain(|field| !row.makes().contains(field));
             live.extend(row.reads());
         }
-        if let Kind::Select { in_window: Some(InWindow { makes, .. }), .. }
-        | Kind::Join(Join { timed: Some((_, _, makes)), .. }) = &node.kind
+        if let NodeKind::Select { in_window: Some(InWindow { makes, .. }), .. }
+        | NodeKind::Join(Join { timed: Some((_, _, makes)), .. }) = &node.kind
         {
             live.retain(|field| !makes.all().contains(field));
         }
@@ -217,7 +223,7 @@ fn edges(pipeline: &Pipeline) -> (Vec<Vec<Shape>>, Vec<BTreeSet<FieldId>>) {
         for (input, tip) in node.inputs.iter().enumerate() {
             let read = &mut read_after[tip.node];
             read.extend(edges[id].get(input).map_or_else(|| live.iter().copied().collect(), Shape::fields));
-            if let Kind::Repartition(Routing::Chosen(closure, _)) = &node.kind {
+            if let NodeKind::Repartition(Routing::Chosen(closure, _)) = &node.kind {
                 read.extend(closure.reads().iter().map(|field| field.id));
             }
         }
@@ -227,53 +233,50 @@ fn edges(pipeline: &Pipeline) -> (Vec<Vec<Shape>>, Vec<BTreeSet<FieldId>>) {
 }
 
 /// The rows that a node of this kind is sent, if the fields `live` are needed in its stage.
-fn shapes(kind: &Kind, live: &BTreeSet<FieldId>) -> Vec<Shape> {
+fn shapes(kind: &NodeKind, live: &BTreeSet<FieldId>) -> Vec<Shape> {
     let besides = |taken: &[&[Use]]| {
         let rest = live.iter().filter(|id| !taken.iter().copied().flatten().any(|field| field.id == **id));
         Shape::of(rest.copied(), Shape::Field)
     };
-    let keyed =
-        |keys: &[Use], rest| vec![Shape::Tuple(vec![Shape::of(keys.iter().cloned(), Shape::Key), rest])];
+    let keyed = |keys: &[Use], rest| vec![Shape::Tuple(vec![Shape::keys(keys), rest])];
     let scoped = |in_window: &Option<InWindow>, keys: &[Use], rest| match in_window {
         Some(InWindow { moment, .. }) => {
-            vec![Shape::Tuple(vec![
-                Shape::of(*moment, Shape::Field),
-                Shape::of(keys.iter().cloned(), Shape::Key),
-                rest,
-            ])]
+            vec![Shape::Tuple(vec![Shape::of(*moment, Shape::Field), Shape::keys(keys), rest])]
         }
         None => keyed(keys, rest),
     };
     let inputs =
         |aggregators| Shape::of(aggregators, |it: &Aggregator| Shape::of(it.inputs.clone(), Shape::Named));
     match kind {
-        Kind::EventTime { time, .. } => {
+        NodeKind::EventTime { time, .. } => {
             vec![Shape::Tuple(vec![
                 Shape::Field(*time),
                 Shape::of(live.iter().copied().filter(|id| id != time), Shape::Field),
             ])]
         }
-        Kind::Join(join) => join_shapes(join, live),
-        Kind::Missing | Kind::Spout { .. } | Kind::Row(_) => Vec::new(),
-        Kind::Repartition(Routing::ByKey(keys))
-        | Kind::Scan { keys, .. }
-        | Kind::Query { keys: Some(keys), .. } => keyed(keys, besides(&[keys])),
-        Kind::Repartition(_) | Kind::ForEach(_) | Kind::Query { .. } | Kind::Await { .. } => {
+        NodeKind::Join(join) => join_shapes(join, live),
+        NodeKind::Missing | NodeKind::Spout { .. } | NodeKind::Row(_) => Vec::new(),
+        NodeKind::Repartition(Routing::ByKey(keys))
+        | NodeKind::Scan { keys, .. }
+        | NodeKind::Query { keys: Some(keys), .. } => keyed(keys, besides(&[keys])),
+        NodeKind::Repartition(_) | NodeKind::ForEach(_) | NodeKind::Query { .. } | NodeKind::Await { .. } => {
             vec![besides(&[])]
         }
-        Kind::Merge(fields) => {
+        NodeKind::Merge(fields) => {
             let side = |side: usize| {
                 Shape::of(fields.iter().filter(|ids| live.contains(&ids[2])), |ids| Shape::Field(ids[side]))
             };
             vec![side(0), side(1), side(2)]
         }
-        Kind::Aggregate { keys, in_window, aggregators, .. } => scoped(in_window, keys, inputs(aggregators)),
-        Kind::Persistent { keys, aggregators, .. } => keyed(keys, inputs(aggregators)),
-        Kind::Select { keys, in_window, by, selection, .. } => {
+        NodeKind::Aggregate { keys, in_window, aggregators, .. } => {
+            scoped(in_window, keys, inputs(aggregators))
+        }
+        NodeKind::Persistent { keys, aggregators, .. } => keyed(keys, inputs(aggregators)),
+        NodeKind::Select { keys, in_window, by, selection, .. } => {
             let role = if matches!(selection, Selection::Distinct) { Shape::Key } else { Shape::Order };
             scoped(in_window, keys, Shape::Tuple(vec![Shape::of(by.clone(), role), besides(&[keys, by])]))
         }
-        Kind::Sink { fields, .. } => {
+        NodeKind::Sink { fields, .. } => {
             vec![Shape::Tuple(fields.iter().map(|field| Shape::Field(field.id)).collect())]
         }
     }

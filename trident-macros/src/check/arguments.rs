@@ -5,6 +5,7 @@ use proc_macro2::{Delimiter, Group, Ident, TokenTree};
 use super::chain::Step;
 use super::stream::Stream;
 use super::Checker;
+use crate::operations::Property;
 use crate::parse;
 use crate::parse::tokens::{as_group, is_word, stream as token_stream, visible};
 use crate::pipeline::{Body, Closure, Given, OnError, Setup, SetupId, Use};
@@ -108,6 +109,19 @@ impl Checker<'_> {
         self.pipeline.setups.len() - 1
     }
 
+    /// The only argument, as a value that goes through the runtime's `check`.
+    pub(super) fn only_value(&mut self, step: &Step, check: &'static str) -> Result<SetupId, Mistake> {
+        let [argument] = step.exactly()?;
+        Ok(self.setup(Setup::Checked(check, step.value(argument)?)))
+    }
+
+    /// The only argument, as a function that makes no field.
+    pub(super) fn only_function(&mut self, stream: &Stream, step: &Step) -> Result<Closure, Mistake> {
+        let [argument] = step.exactly()?;
+        step.unnamed(argument)?;
+        self.function(stream, step, argument)
+    }
+
     /// The fields in the parentheses of an application. One may stand twice.
     pub(super) fn applied_to(
         &mut self,
@@ -156,7 +170,7 @@ impl Checker<'_> {
         carried: Option<&str>,
     ) -> Result<Closure, Mistake> {
         let syntax::Closure { asynchronous, parameters, returns, body } = closure.clone();
-        if let Some(keyword) = asynchronous.filter(|_| !step.operation.verb.may_await()) {
+        if let Some(keyword) = asynchronous.filter(|_| !step.operation.verb.has(Property::Awaits)) {
             let name = step.operation.name;
             let message =
                 format!("the closure of `{name}` cannot be `async`; await in a `with` or a `peek` before it");

@@ -5,9 +5,9 @@ use proc_macro2::Ident;
 use super::fields::refuse_storm_fields;
 use super::stream::Stream;
 use super::Checker;
-use crate::operations::{look_up, Lookup, Operation, Verb, OPERATIONS};
+use crate::operations::{look_up, Lookup, Operation, Property, Verb, OPERATIONS};
 use crate::parse::tokens::{as_name, walk};
-use crate::pipeline::{OpId, Routing, Setup};
+use crate::pipeline::{OpId, Routing};
 use crate::report::Mistake;
 use crate::suggest::{list, name_of};
 use crate::syntax::{Call, Chain};
@@ -26,7 +26,7 @@ pub struct Step {
 impl Step {
     /// Whether `verb` is the next operation, hints and names aside.
     pub fn is_followed_by(&self, verb: Verb) -> bool {
-        self.ahead.iter().find(|next| !next.is_remark()) == Some(&verb)
+        self.ahead.iter().find(|next| !next.has(Property::Remark)) == Some(&verb)
     }
 }
 
@@ -61,7 +61,7 @@ impl Checker<'_> {
         let verbs: Vec<_> = calls.iter().map(verb).collect();
         for (index, call) in calls.into_iter().enumerate() {
             let name = call.name.clone();
-            let is_remark = verbs[index].is_some_and(Verb::is_remark);
+            let is_remark = verbs[index].is_some_and(|verb| verb.has(Property::Remark));
             if !is_remark && !matches!(outcome, Outcome::Continues) {
                 let problem = match outcome {
                     Outcome::Ends => "ends its chain; to use the rows twice, name the stream with `let`",
@@ -140,7 +140,7 @@ impl Checker<'_> {
         let reported = self.report.len();
         let step = Step { call, operation, op: self.site(operation.name, span), follows, ahead };
         match self.step(stream, &step) {
-            Ok(outcome) => Some((outcome, operation.has_effect)),
+            Ok(outcome) => Some((outcome, operation.verb.has(Property::Effect))),
             // The guess at a misspelt name may have been wrong.
             Err(_) if problem.is_some() => {
                 self.report.truncate(reported);
@@ -156,13 +156,13 @@ impl Checker<'_> {
     fn step(&mut self, stream: &mut Stream, step: &Step) -> Result<Outcome, Mistake> {
         use Verb::*;
         let verb = step.operation.verb;
-        if let Some(question) = step.call.question.filter(|_| !may_fail(verb)) {
+        if let Some(question) = step.call.question.filter(|_| !verb.has(Property::Fallible)) {
             self.report.error(
                 question,
                 format!("remove this `?`: `{}` has no closure that could fail", step.operation.name),
             );
         }
-        if !verb.is_remark() && !matches!(verb, SplitErrors | Within) {
+        if !verb.has(Property::Remark) && !matches!(verb, SplitErrors | Within) {
             stream.last_op = step.op;
         }
         match verb {
@@ -178,11 +178,11 @@ impl Checker<'_> {
             Concurrency => self.concurrency(stream, step)?,
 
             Name => {
-                let name = self.setup(Setup::Checked("text", step.value(&step.exactly::<1>()?[0])?));
+                let name = self.only_value(step, "text")?;
                 self.pipeline.sites[stream.last_op].name = Some(name);
             }
             ParallelismHint => {
-                let hint = self.setup(Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?));
+                let hint = self.only_value(step, "count")?;
                 self.pipeline.teams[stream.team].push((step.op, hint));
             }
             Shuffle => self.plain_repartition(stream, step, Routing::Shuffle)?,
@@ -223,12 +223,4 @@ fn without_chained_aggregates(mut calls: Vec<Call>) -> Vec<Call> {
         !was_inside
     });
     calls
-}
-
-/// Whether `?` may follow the operation.
-fn may_fail(verb: Verb) -> bool {
-    use Verb::*;
-    let has_closure =
-        matches!(verb, Filter | With | Each | Map | FlatMap | Peek | Partition | Scan | ForEach);
-    has_closure || matches!(verb, Concurrency | Bolt | Aggregate | PartitionAggregate | PersistentAggregate)
 }

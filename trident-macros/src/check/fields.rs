@@ -7,7 +7,7 @@ use strsim::osa_distance;
 use super::stream::{Column, Stream};
 use super::Checker;
 use crate::parse::tokens::{as_group, as_name, inside, is_punct, is_word, visible};
-use crate::pipeline::{FieldId, Kind, Use};
+use crate::pipeline::{FieldId, NodeKind, Use};
 use crate::report::Mistake;
 use crate::suggest::{list, name_of, nearest};
 use crate::syntax::{Argument, Code, Pattern};
@@ -65,9 +65,9 @@ impl Checker<'_> {
     /// Notes a use of a field for the editor, which finds it where the field is born.
     pub(super) fn mention(&mut self, mut field: Use) {
         for node in self.pipeline.nodes.iter().rev() {
-            if let Kind::Merge(fields) = &node.kind {
+            if let NodeKind::Merge(fields) = &node.kind {
                 field.id = fields.iter().find(|ids| ids[2] == field.id).map_or(field.id, |ids| ids[0]);
-            } else if let Kind::Join(join) = &node.kind {
+            } else if let NodeKind::Join(join) = &node.kind {
                 let joined = join.fields.iter().find(|joined| joined.id == field.id);
                 field.id = joined.and_then(|joined| joined.from[0].or(joined.from[1])).unwrap_or(field.id);
             }

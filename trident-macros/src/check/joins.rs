@@ -7,7 +7,7 @@ use super::time::NEEDS_TIME;
 use super::Checker;
 use crate::operations::Verb;
 use crate::parse::tokens::{is_punct, visible};
-use crate::pipeline::{Join, Joined, Kind, Pairing, Scope, Setup, Use, WindowShape};
+use crate::pipeline::{Join, Joined, NodeKind, Pairing, Scope, Use, WindowShape};
 use crate::report::Mistake;
 use crate::suggest::{list, name_of};
 use crate::syntax::Code;
@@ -52,7 +52,7 @@ impl Checker<'_> {
         }
         stream.team = self.new_team();
         let join = Join { keys, outer, pairing, spouts, timed, fields };
-        stream.tip = self.node(step.op, vec![stream.tip, other.tip], stream.team, Kind::Join(join));
+        stream.tip = self.node(step.op, vec![stream.tip, other.tip], stream.team, NodeKind::Join(join));
         Ok(())
     }
 
@@ -176,9 +176,9 @@ impl Checker<'_> {
 
     /// Completes the join before it, which has seen it coming.
     pub(super) fn within(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
-        let distance = self.setup(Setup::Checked("duration", step.value(&step.exactly::<1>()?[0])?));
+        let distance = self.only_value(step, "duration")?;
         match &mut self.pipeline.nodes[stream.tip.node].kind {
-            Kind::Join(Join { pairing: Pairing::Within(unset @ None), .. }) => *unset = Some(distance),
+            NodeKind::Join(Join { pairing: Pairing::Within(unset @ None), .. }) => *unset = Some(distance),
             _ if stream.is_open => {}
             _ => {
                 return Err(step.wrong(

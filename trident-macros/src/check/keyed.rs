@@ -8,14 +8,14 @@ use super::Checker;
 use crate::operations::Verb;
 use crate::parse;
 use crate::parse::tokens::{inside, is_punct};
-use crate::pipeline::{Action, Aggregator, Given, Kind, Row, Scope, Selection, Setup, SetupId, Use};
+use crate::pipeline::{Action, Aggregator, Given, NodeKind, Row, Scope, Selection, Setup, SetupId, Use};
 use crate::report::Mistake;
 use crate::suggest::{name_of, nearest};
 use crate::syntax::Argument;
 
 impl Checker<'_> {
     /// Continues `stream` with a node that gathers the rows of each key.
-    fn gathering(&mut self, stream: &mut Stream, step: &Step, kind: Kind) {
+    fn gathering(&mut self, stream: &mut Stream, step: &Step, kind: NodeKind) {
         self.use_group(stream);
         if stream.group.as_ref().is_none_or(|group| group.placement == Placement::Elsewhere) {
             stream.team = self.new_team();
@@ -106,7 +106,7 @@ impl Checker<'_> {
         let is_local = step.operation.verb == Verb::PartitionAggregate;
         let (scope, in_window) = self.scope(stream, step);
         let window_fields = in_window.as_ref().map(|it| it.makes);
-        let kind = Kind::Aggregate { keys: keys.clone(), scope, in_window, is_local, aggregators };
+        let kind = NodeKind::Aggregate { keys: keys.clone(), scope, in_window, is_local, aggregators };
         if is_local {
             self.use_group(stream);
             stream.team = self.pipeline.nodes[stream.tip.node].team;
@@ -139,7 +139,7 @@ impl Checker<'_> {
         let state = self.state(step)?;
         let (aggregators, columns) =
             self.aggregators(stream, step, &stream.keys(), &step.call.arguments[1..])?;
-        self.gathering(stream, step, Kind::Persistent { keys: stream.keys(), state, aggregators });
+        self.gathering(stream, step, NodeKind::Persistent { keys: stream.keys(), state, aggregators });
         stream.replace(columns, &step.call.name);
         // The new values belong to no one time or window.
         (stream.group, stream.time, stream.closed) = (None, None, None);
@@ -169,7 +169,7 @@ impl Checker<'_> {
             None => Action::Peek(closure),
         };
         let row = Row { action, on_error: step.on_error() };
-        self.gathering(stream, step, Kind::Scan { keys: stream.keys(), state, step: row });
+        self.gathering(stream, step, NodeKind::Scan { keys: stream.keys(), state, step: row });
         stream.before_last_row = stream.columns.clone();
         stream.append(made);
         stream.group = None;
@@ -186,10 +186,7 @@ impl Checker<'_> {
             Verb::Take if step.follows == Some(Verb::SortBy) && self.limit_sort(stream, step)? => {
                 return Ok(())
             }
-            Verb::Take => (
-                Vec::new(),
-                Selection::Take(self.setup(Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?))),
-            ),
+            Verb::Take => (Vec::new(), Selection::Take(self.only_value(step, "count")?)),
             Verb::Distinct if arguments.is_empty() => {
                 (stream.all_fields(step.call.name.span()), Selection::Distinct)
             }
@@ -206,7 +203,11 @@ impl Checker<'_> {
         };
         let ((scope, in_window), keys) = (self.scope(stream, step), stream.keys_in_scope());
         let window_fields = in_window.as_ref().map(|it| it.makes);
-        self.gathering(stream, step, Kind::Select { keys: keys.clone(), scope, in_window, by, selection });
+        self.gathering(
+            stream,
+            step,
+            NodeKind::Select { keys: keys.clone(), scope, in_window, by, selection },
+        );
         window_fields.into_iter().for_each(|fields| self.close_windows(stream, fields, keys.clone()));
         Ok(())
     }
@@ -216,7 +217,7 @@ impl Checker<'_> {
         let count = Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?);
         let setup = self.pipeline.setups.len();
         match &mut self.pipeline.nodes[stream.tip.node].kind {
-            Kind::Select { selection: Selection::Sort { limit, .. }, .. } if !stream.is_open => {
+            NodeKind::Select { selection: Selection::Sort { limit, .. }, .. } if !stream.is_open => {
                 *limit = Some(setup)
             }
             _ => return Ok(false),

@@ -20,7 +20,7 @@ use quote::quote;
 
 pub use self::fields::WIDEST_TUPLE;
 use self::stream::Stream;
-use crate::pipeline::{Kind, Node, OpId, Pipeline, Setup, Site, TeamId, Tip};
+use crate::pipeline::{Node, NodeKind, OpId, Pipeline, Setup, Site, TeamId, Tip};
 use crate::report::{Extent, Report};
 use crate::suggest::{list, name_of, nearest};
 use crate::syntax::{Chain, Code, Pattern, Schema, Statement, Syntax};
@@ -87,19 +87,20 @@ impl Checker<'_> {
         self.pipeline.teams.len() - 1
     }
 
-    fn node(&mut self, op: OpId, inputs: Vec<Tip>, team: TeamId, kind: Kind) -> Tip {
+    fn node(&mut self, op: OpId, inputs: Vec<Tip>, team: TeamId, kind: NodeKind) -> Tip {
         self.pipeline.nodes.push(Node { op, inputs, team, graph: 0, kind });
         Tip { node: self.pipeline.nodes.len() - 1, aside: false }
     }
 
     /// Continues `stream` with a node in the stream's team.
-    fn extend(&mut self, stream: &mut Stream, op: OpId, kind: Kind) {
+    fn extend(&mut self, stream: &mut Stream, op: OpId, kind: NodeKind) {
         stream.tip = self.node(op, vec![stream.tip], stream.team, kind);
     }
 
     /// A stream that starts with a node of this kind, and has no fields yet.
-    fn start(&mut self, span: Span, kind: Kind) -> Stream {
-        let (op, team, is_open) = (self.site("spout", span), self.new_team(), matches!(kind, Kind::Missing));
+    fn start(&mut self, span: Span, kind: NodeKind) -> Stream {
+        let (op, team, is_open) =
+            (self.site("spout", span), self.new_team(), matches!(kind, NodeKind::Missing));
         let tip = self.node(op, Vec::new(), team, kind);
         Stream { tip, team, is_open, last_op: op, spouts: vec![tip.node], ..Stream::default() }
     }
@@ -126,7 +127,7 @@ impl Checker<'_> {
             }
         };
         let source = self.setup(Setup::Spout { source, schema: row, replies: None });
-        let mut stream = self.start(name.span(), Kind::Spout { source, schema, bad_records: None });
+        let mut stream = self.start(name.span(), NodeKind::Spout { source, schema, bad_records: None });
         let label = proc_macro2::Literal::string(&name_of(&name));
         self.pipeline.sites[stream.last_op].name =
             Some(self.setup(Setup::Checked("text", Code::new(&[label.into()], name.span()))));
@@ -154,7 +155,7 @@ impl Checker<'_> {
         }
         let mut streams = streams.into_iter();
         for name in names {
-            let stream = streams.next().unwrap_or_else(|| self.start(at.first, Kind::Missing));
+            let stream = streams.next().unwrap_or_else(|| self.start(at.first, NodeKind::Missing));
             self.streams.extend(name.map(|name| Named { name, stream, uses: Vec::new() }));
         }
     }
@@ -218,7 +219,7 @@ impl Checker<'_> {
                 self.idle.fill(None);
             }
         }
-        let Some(from_end) = found else { return self.start(written.span(), Kind::Missing) };
+        let Some(from_end) = found else { return self.start(written.span(), NodeKind::Missing) };
         let named = &mut self.streams[names.len() - 1 - from_end];
         named.uses.push(written.clone());
         named.stream.clone()

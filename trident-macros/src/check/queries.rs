@@ -8,7 +8,7 @@ use super::chain::{Outcome, Step};
 use super::fields::limit_width;
 use super::stream::Stream;
 use super::Checker;
-use crate::pipeline::{Action, Kind, NodeId, Row, Setup, SetupId};
+use crate::pipeline::{Action, NodeId, NodeKind, Row, Setup, SetupId};
 use crate::report::Mistake;
 use crate::suggest::nearest;
 use crate::syntax::Code;
@@ -49,7 +49,7 @@ impl Checker<'_> {
             self.setup(if lists_all { Setup::Checked("state", source) } else { Setup::Queried(source) });
         self.use_grouping(stream);
         self.place_group(stream);
-        self.extend(stream, step.op, Kind::Query { source, keys: (!lists_all).then_some(keys), outputs });
+        self.extend(stream, step.op, NodeKind::Query { source, keys: (!lists_all).then_some(keys), outputs });
         stream.append(made);
         stream.group = None;
         Ok(())
@@ -72,7 +72,7 @@ impl Checker<'_> {
         for Reply { at, node, sink, fields } in std::mem::take(&mut self.replies) {
             let nodes = self.connected_to(node);
             let spouts = nodes.iter().filter_map(|&node| match self.pipeline.nodes[node].kind {
-                Kind::Spout { source, .. } => Some(source),
+                NodeKind::Spout { source, .. } => Some(source),
                 _ => None,
             });
             let spouts: Vec<_> = spouts.collect();
@@ -98,8 +98,8 @@ impl Checker<'_> {
             // What the spouts are is unknown now, so rustc is shown nothing of them.
             for node in nodes {
                 let kind = &mut self.pipeline.nodes[node].kind;
-                if !is_taken || matches!(kind, Kind::Sink { sink: own, .. } if *own == sink) {
-                    *kind = Kind::Missing;
+                if !is_taken || matches!(kind, NodeKind::Sink { sink: own, .. } if *own == sink) {
+                    *kind = NodeKind::Missing;
                 }
             }
             for &spout in spouts.iter().filter(|_| !is_taken) {
@@ -124,7 +124,8 @@ impl Checker<'_> {
 
     fn refuse_memory(&mut self, nodes: &[NodeId]) {
         let remembers = nodes.iter().map(|&node| &self.pipeline.nodes[node]).filter(|node| {
-            node.kept().is_some() || matches!(node.kind, Kind::Row(Row { action: Action::Stamp { .. }, .. }))
+            node.kept().is_some()
+                || matches!(node.kind, NodeKind::Row(Row { action: Action::Stamp { .. }, .. }))
         });
         if let Some(site) = remembers.map(|node| node.op).min().map(|op| &self.pipeline.sites[op]) {
             let message = format!(

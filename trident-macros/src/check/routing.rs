@@ -3,9 +3,9 @@
 use super::chain::Step;
 use super::stream::{Group, Placement, Stream};
 use super::{Checker, Idle};
-use crate::operations::Verb;
+use crate::operations::{Property, Verb};
 use crate::parse::tokens::{as_name, visible};
-use crate::pipeline::{Kind, Routing, Scope};
+use crate::pipeline::{NodeKind, Routing, Scope};
 use crate::report::Mistake;
 use crate::suggest::{list, name_of};
 
@@ -15,7 +15,7 @@ impl Checker<'_> {
             group.placement = Placement::Elsewhere;
         }
         stream.team = self.new_team();
-        self.extend(stream, step.op, Kind::Repartition(routing));
+        self.extend(stream, step.op, NodeKind::Repartition(routing));
     }
 
     pub(super) fn plain_repartition(
@@ -36,16 +36,14 @@ impl Checker<'_> {
     }
 
     pub(super) fn partition(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
-        let [argument] = step.exactly()?;
-        step.unnamed(argument)?;
-        let closure = self.function(stream, step, argument)?;
+        let closure = self.only_function(stream, step)?;
         self.repartition(stream, step, Routing::Chosen(closure, step.on_error()));
         Ok(())
     }
 
     pub(super) fn group_by(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
         let keys = self.field_list(stream, step.at_least_one(&step.call.arguments, "field")?)?;
-        let next_keyed = step.ahead.iter().find(|verb| verb.is_keyed());
+        let next_keyed = step.ahead.iter().find(|verb| verb.has(Property::Keyed));
         let placement =
             if next_keyed == Some(&Verb::PartitionAggregate) { Placement::Elsewhere } else { Placement::Due };
         if placement == Placement::Due {
@@ -70,7 +68,7 @@ impl Checker<'_> {
         if let Some(group) = stream.group.as_mut().filter(|group| group.placement == Placement::Due) {
             group.placement = Placement::Done;
             let (op, keys) = (group.op, group.keys.clone());
-            self.extend(stream, op, Kind::Repartition(Routing::ByKey(keys)));
+            self.extend(stream, op, NodeKind::Repartition(Routing::ByKey(keys)));
         }
     }
 
@@ -143,7 +141,7 @@ impl Checker<'_> {
         stream.unchecked_spouts.sort_unstable();
         stream.unchecked_spouts.dedup();
         stream.team = self.new_team();
-        stream.tip = self.node(step.op, vec![stream.tip, other.tip], stream.team, Kind::Merge(fields));
+        stream.tip = self.node(step.op, vec![stream.tip, other.tip], stream.team, NodeKind::Merge(fields));
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use super::fields::limit_width;
 use super::stream::{Column, Stream};
 use super::Checker;
 use crate::operations::Verb;
-use crate::pipeline::{Action, Body, Closure, Given, Kind, OnError, Row, Setup, SetupId};
+use crate::pipeline::{Action, Body, Closure, Given, NodeKind, OnError, Row, Setup, SetupId};
 use crate::report::Mistake;
 use crate::syntax::{self, Pattern};
 
@@ -19,16 +19,16 @@ impl Checker<'_> {
         let on_error = if matches!(action, Action::Bolt { .. }) { OnError::Stop } else { step.on_error() };
         let closure = step.call.arguments.first().and_then(|argument| argument.closure.as_ref());
         let kind = match (Row { action, on_error }, closure.and_then(|closure| closure.asynchronous)) {
-            (step, Some(_)) => Kind::Await { step, concurrency: None },
-            (row, None) => Kind::Row(row),
+            (step, Some(_)) => NodeKind::Await { step, concurrency: None },
+            (row, None) => NodeKind::Row(row),
         };
         self.extend(stream, step.op, kind);
     }
 
     pub(super) fn concurrency(&mut self, stream: &Stream, step: &Step) -> Result<(), Mistake> {
-        let count = self.setup(Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?));
+        let count = self.only_value(step, "count")?;
         match &mut self.pipeline.nodes[stream.tip.node].kind {
-            Kind::Await { step: row, concurrency } => {
+            NodeKind::Await { step: row, concurrency } => {
                 *concurrency = Some(count);
                 if row.on_error == OnError::Infallible {
                     row.on_error = step.on_error();
@@ -45,9 +45,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn test_or_look(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
-        let [argument] = step.exactly()?;
-        step.unnamed(argument)?;
-        let closure = self.function(stream, step, argument)?;
+        let closure = self.only_function(stream, step)?;
         stream.before_last_row = stream.columns.clone();
         let action =
             if step.operation.verb == Verb::Filter { Action::Filter(closure) } else { Action::Peek(closure) };
@@ -95,7 +93,7 @@ impl Checker<'_> {
             let (parameters, body) = (parameters.collect(), Body::Written(body));
             let action = Action::Stray(Closure { parameters, returns, body, other_fields: Vec::new() });
             let op = self.site("closure", at);
-            self.extend(stream, op, Kind::Row(Row { action, on_error: OnError::Infallible }));
+            self.extend(stream, op, NodeKind::Row(Row { action, on_error: OnError::Infallible }));
         }
     }
 
@@ -122,7 +120,7 @@ impl Checker<'_> {
     pub(super) fn debug(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
         let label = match &step.call.arguments[..] {
             [] => None,
-            _ => Some(self.setup(Setup::Checked("text", step.value(&step.exactly::<1>()?[0])?))),
+            _ => Some(self.only_value(step, "text")?),
         };
         self.row(stream, step, Action::Debug { label, fields: stream.all_fields(step.call.name.span()) });
         Ok(())
@@ -153,13 +151,13 @@ impl Checker<'_> {
         let node = &mut self.pipeline.nodes[stream.tip.node];
         let directly = node.op == stream.last_op && !stream.tip.aside;
         let ids = match &mut node.kind {
-            Kind::Spout { bad_records, .. } if directly => {
+            NodeKind::Spout { bad_records, .. } if directly => {
                 aside.replace(Vec::new(), &step.call.name);
                 bad_records.get_or_insert([raw, error]).map(Some)
             }
-            Kind::Row(Row { action, on_error })
-            | Kind::Scan { step: Row { action, on_error }, .. }
-            | Kind::Await { step: Row { action, on_error }, .. }
+            NodeKind::Row(Row { action, on_error })
+            | NodeKind::Scan { step: Row { action, on_error }, .. }
+            | NodeKind::Await { step: Row { action, on_error }, .. }
                 if directly
                     && !matches!(
                         action,
@@ -189,14 +187,12 @@ impl Checker<'_> {
     }
 
     pub(super) fn for_each(&mut self, stream: &mut Stream, step: &Step) -> Result<Outcome, Mistake> {
-        let [argument] = step.exactly()?;
-        step.unnamed(argument)?;
-        let action = Action::Peek(self.function(stream, step, argument)?);
+        let action = Action::Peek(self.only_function(stream, step)?);
         self.node(
             step.op,
             vec![stream.tip],
             stream.team,
-            Kind::ForEach(Row { action, on_error: step.on_error() }),
+            NodeKind::ForEach(Row { action, on_error: step.on_error() }),
         );
         Ok(Outcome::Ends)
     }
@@ -214,7 +210,7 @@ impl Checker<'_> {
                 step.op,
                 vec![stream.tip],
                 stream.team,
-                Kind::Sink { sink, fields: stream.all_fields(at) },
+                NodeKind::Sink { sink, fields: stream.all_fields(at) },
             );
         }
         Outcome::Ends

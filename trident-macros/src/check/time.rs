@@ -8,7 +8,7 @@ use super::stream::{Closed, Column, Placement, Stream, Timed};
 use super::{Checker, Idle};
 use crate::operations::Verb;
 use crate::pipeline::{
-    Action, FieldId, InWindow, Kind, OnError, Row, Scope, Setup, Timeline, TimelineId, Use, Window,
+    Action, FieldId, InWindow, NodeKind, OnError, Row, Scope, Setup, Timeline, TimelineId, Use, Window,
     WindowFields, WindowShape,
 };
 use crate::report::Mistake;
@@ -26,7 +26,7 @@ impl Checker<'_> {
     fn fuse(&mut self, stream: &mut Stream, step: &Step, action: Action) {
         let (team, row) =
             (self.pipeline.nodes[stream.tip.node].team, Row { action, on_error: OnError::Infallible });
-        stream.tip = self.node(step.op, vec![stream.tip], team, Kind::Row(row));
+        stream.tip = self.node(step.op, vec![stream.tip], team, NodeKind::Row(row));
     }
 
     fn start_time(
@@ -58,18 +58,20 @@ impl Checker<'_> {
         let from = self.bare_field(stream, &step.value(at)?)?;
         let lateness = self.setup(Setup::Checked("lateness", step.value(lateness)?));
         let mut spout = stream.tip.node;
-        while let Kind::Row(_) = self.pipeline.nodes[spout].kind {
+        while let NodeKind::Row(_) = self.pipeline.nodes[spout].kind {
             spout = self.pipeline.nodes[spout].inputs[0].node;
         }
         let is_regrouped = stream.group.as_ref().is_some_and(|group| group.placement == Placement::Due);
-        if is_regrouped || !matches!(self.pipeline.nodes[spout].kind, Kind::Spout { .. } | Kind::Missing) {
+        if is_regrouped
+            || !matches!(self.pipeline.nodes[spout].kind, NodeKind::Spout { .. } | NodeKind::Missing)
+        {
             let message = "`event_time` needs the rows in the order of their spout partition\n\
                            write it once, before the first repartition, `group_by`, `merge` or aggregate";
             return Err(Mistake::new(step.call.name.span(), message));
         }
         let Timed { field: time, timeline } = self.start_time(stream, step, false)?;
         self.fuse(stream, step, Action::Stamp { from: Some(from), time });
-        self.extend(stream, step.op, Kind::EventTime { time, lateness, timeline, spout });
+        self.extend(stream, step.op, NodeKind::EventTime { time, lateness, timeline, spout });
         let mut late = stream.clone();
         (late.tip.aside, late.time) = (true, None);
         Ok(Outcome::Forks(Box::new(late)))

@@ -2,9 +2,10 @@
 
 use proc_macro2::TokenStream;
 
-use super::names::{self, code};
+use super::names;
+use super::spans::code;
 use super::Printer;
-use crate::pipeline::{Aggregator, Kind, NodeId, Use};
+use crate::pipeline::{Aggregator, NodeId, NodeKind, Use};
 use crate::plan::Shape;
 use crate::suggest::name_of;
 
@@ -41,11 +42,11 @@ impl Printer<'_> {
             code!(&[#(#names),*])
         };
         let (by, rows) = match &self.pipeline.nodes[node].kind {
-            Kind::Select { by, .. } => (names_of(by), vec![whole_rows(&edges[0])]),
-            Kind::Join(_) => (code!(&[]), vec![whole_rows(&edges[0]), whole_rows(&edges[1])]),
+            NodeKind::Select { by, .. } => (names_of(by), vec![whole_rows(&edges[0])]),
+            NodeKind::Join(_) => (code!(&[]), vec![whole_rows(&edges[0]), whole_rows(&edges[1])]),
             // Only their names tell two results of one type apart. A state with one result has a name of its own.
-            Kind::Aggregate { aggregators, .. } => (results(aggregators), Vec::new()),
-            Kind::Persistent { aggregators, .. } if aggregators.len() > 1 => {
+            NodeKind::Aggregate { aggregators, .. } => (results(aggregators), Vec::new()),
+            NodeKind::Persistent { aggregators, .. } if aggregators.len() > 1 => {
                 (results(aggregators), Vec::new())
             }
             _ => (code!(&[]), Vec::new()),

@@ -7,7 +7,8 @@ use proc_macro2::TokenStream;
 use quote::ToTokens;
 
 use super::fields::{declaration_for, in_scope_of};
-use super::names::{self, code};
+use super::names;
+use super::spans::{self, code};
 use crate::parse::tokens::is_punct;
 use crate::pipeline::{Body, Closure, Given, OnError, OpId};
 use crate::report::Extent;
@@ -51,8 +52,8 @@ impl Closure {
                 match tokens.iter().position(|token| is_punct(token, ':')) {
                     Some(colon) => {
                         let written = Code::new(&tokens[colon + 1..], at.last);
-                        let view = names::as_if_written(written.at, &view);
-                        names::check(
+                        let view = spans::as_if_written(written.at, &view);
+                        spans::check(
                             written.at,
                             "arriving",
                             &code!(__trident::PhantomData::<#written>, #view),
@@ -114,7 +115,7 @@ impl Closure {
         let returns = self.result_type(Role::Makes, on_error).map(|returns| code!(at => : #returns));
         let result = match on_error {
             OnError::Infallible => code!(__trident::Ok(__result)),
-            _ => names::checked(self.extent(), "fallible", &code!(__result)),
+            _ => spans::checked(self.extent(), "fallible", &code!(__result)),
         };
         code!(at => { let __result #returns = async #block.await; #result })
     }
@@ -132,7 +133,7 @@ impl Closure {
             is_called || role == Role::Judges || self.may_hold_a_lock() || self.has_plain_value();
         let value = if role != Role::Acts && is_stateless && can_be_called && self.may_capture() {
             let body = code!(at => #[inline(always)] || #returns #block);
-            let body = names::checked(self.extent(), "only_reads", &body);
+            let body = spans::checked(self.extent(), "only_reads", &body);
             code!(at => #body())
         } else if is_called {
             code!(at => __trident::call(|| #returns #block))
@@ -145,7 +146,7 @@ impl Closure {
         if !is_fallible {
             return value;
         }
-        let result = names::checked(self.extent(), "fallible", &code!(__result));
+        let result = spans::checked(self.extent(), "fallible", &code!(__result));
         let once = code!(at => { let __result = #value; #result });
         // A call that may have changed its accumulator or slot cannot be repeated.
         if is_stateless {

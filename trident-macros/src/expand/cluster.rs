@@ -3,9 +3,10 @@
 
 use proc_macro2::TokenStream;
 
-use super::names::{self, code};
+use super::names;
+use super::spans::{self, code};
 use super::Printer;
-use crate::pipeline::{Join, Kind, NodeId, Pairing, Selection};
+use crate::pipeline::{NodeId, NodeKind};
 
 impl Printer<'_> {
     pub(super) fn transport(&self) -> Option<TokenStream> {
@@ -20,31 +21,14 @@ impl Printer<'_> {
     /// Whether the rows that a head or an effect is sent may come from another process.
     pub(super) fn crosses_processes(&self, node: NodeId) -> bool {
         let node = &self.pipeline.nodes[node];
-        let stays_in_task = matches!(
-            node.kind,
-            Kind::Spout { .. }
-                | Kind::Row(_)
-                | Kind::EventTime { .. }
-                | Kind::Query { .. }
-                | Kind::Await { .. }
-                | Kind::Aggregate { is_local: true, .. }
-        );
-        self.pipeline.cluster.is_some() && node.graph == 0 && !stays_in_task
+        self.pipeline.cluster.is_some() && node.graph == 0 && !node.kind.stays_in_task()
     }
 
     /// The statements that have the processes compare the lengths and limits that operations were given.
     fn agreements(&self) -> TokenStream {
         let windows = self.pipeline.windows.iter();
         let lengths = windows.flat_map(|(window, lengths)| lengths.iter().map(|&length| (window.op, length)));
-        let limits = self.pipeline.nodes.iter().filter_map(|node| match node.kind {
-            Kind::EventTime { lateness: limit, .. }
-            | Kind::Join(Join { pairing: Pairing::Within(Some(limit)), .. })
-            | Kind::Select {
-                selection: Selection::Take(limit) | Selection::Sort { limit: Some(limit), .. },
-                ..
-            } => Some((node.op, limit)),
-            _ => None,
-        });
+        let limits = self.pipeline.nodes.iter().filter_map(|node| Some((node.op, node.kind.limit()?)));
         let graph = names::graph(0);
         let values = lengths.chain(limits).map(|(op, setup)| (op, names::setup(setup)));
         values.map(|(op, value)| code!(#graph.agree_on(#op, &#value);)).collect()
@@ -55,9 +39,9 @@ impl Printer<'_> {
     pub(super) fn wire(&self, node: NodeId) -> Option<TokenStream> {
         self.pipeline.cluster?;
         let (graph, part) = (names::graph(self.pipeline.nodes[node].graph), names::part(node));
-        let is_query = matches!(self.pipeline.nodes[node].kind, Kind::Query { .. });
+        let is_query = matches!(self.pipeline.nodes[node].kind, NodeKind::Query { .. });
         let head =
-            names::checked(self.pipeline.sites[self.pipeline.nodes[node].op].span, "wired", &code!(&#part));
+            spans::checked(self.pipeline.sites[self.pipeline.nodes[node].op].span, "wired", &code!(&#part));
         let wire = (is_query || self.crosses_processes(node)).then(|| code!(#graph.wire(#head);));
         let agreements = (node == 0).then(|| self.agreements());
         Some(code!(#agreements #wire))

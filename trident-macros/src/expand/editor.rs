@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use proc_macro2::{Ident, Span, TokenStream};
 
 use super::fields::in_scope_of;
-use super::names::{self, code};
+use super::names;
+use super::spans::{self, code};
 use super::Printer;
 use crate::pipeline::FieldId;
 use crate::suggest::name_of;
@@ -19,7 +20,7 @@ fn link<'a>(declared: &Ident, value: &TokenStream, uses: impl IntoIterator<Item 
     if name_of(declared).starts_with(|first: char| first.is_uppercase() || first == '_') {
         return TokenStream::new();
     }
-    let read = in_scope_of(&names::located(declared.clone(), Span::call_site()), declared.span());
+    let read = in_scope_of(&spans::located(declared.clone(), Span::call_site()), declared.span());
     code!({ let #declared = #value; let _ = #read; #(let _ = #uses;)* })
 }
 
@@ -51,7 +52,7 @@ impl Printer<'_> {
         let structs = self.pipeline.unfinished.iter().map(|(written, offered)| {
             let members: BTreeMap<_, _> =
                 offered.iter().chain([written]).map(|name| (name_of(name), name)).collect();
-            let members = members.into_values().map(|name| names::located(name.clone(), Span::call_site()));
+            let members = members.into_values().map(|name| spans::located(name.clone(), Span::call_site()));
             code!({
                 let _ = |__names: __Names| __names.#written;
                 struct __Names { #(#members: (),)* }

@@ -5,15 +5,33 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote_spanned, ToTokens};
 
-use super::names::{self, as_if_written, code};
+use super::names;
+use super::spans::{self, as_if_written, code};
 use super::Printer;
 use crate::pipeline::{FieldId, NodeId, Use};
 use crate::plan::{nest, Shape};
 use crate::suggest::name_of;
-use crate::syntax::{Pattern, Schema};
+use crate::syntax::Pattern;
 
 pub fn tuple(parts: Vec<TokenStream>) -> TokenStream {
     nest(parts, &|parts| code!((#(#parts,)*)))
+}
+
+pub fn optional(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or_else(|| code!(__trident::None), |value| code!(__trident::Some(#value)))
+}
+
+/// The parts as `(a, (b, (c, d)))`, but balanced, so that long lists nest shallowly.
+pub fn pairs(parts: &[TokenStream]) -> TokenStream {
+    match parts {
+        [] => code!(()),
+        [only] => only.clone(),
+        _ => {
+            let (left, right) = parts.split_at(parts.len() / 2);
+            let (left, right) = (pairs(left), pairs(right));
+            code!((#left, #right))
+        }
+    }
 }
 
 /// The declared name with the hygiene of the written one, if they are the same name. Binding that one, and
@@ -56,7 +74,7 @@ impl Printer<'_> {
     pub(super) fn pattern(&self, pattern: &Pattern<FieldId>) -> TokenStream {
         match pattern {
             Pattern::Field(id) => {
-                names::located(names::field(*id), self.pipeline.fields[*id].span()).into_token_stream()
+                spans::located(names::field(*id), self.pipeline.fields[*id].span()).into_token_stream()
             }
             Pattern::Skip(tokens) => tokens.clone(),
             Pattern::Tuple(parts, at) => {
@@ -71,35 +89,6 @@ impl Printer<'_> {
         }
     }
 
-    /// Makes a spout's fields from `__row`.
-    pub(super) fn spout_births(&self, schema: &Schema<FieldId>) -> TokenStream {
-        let (fields, at) = match schema {
-            Schema::Struct(pattern) => return self.births(pattern, &code!(__row)),
-            Schema::Typed { fields, at } => (fields, *at),
-        };
-        let views: Vec<_> = fields.iter().map(|(id, _)| names::field(*id)).collect();
-        let destructured = match &views[..] {
-            [only] => code!(let #only = __row;),
-            _ => {
-                let (holes, row) = (views.iter().map(|_| code!(_)), as_if_written(at, &code!(__row)));
-                let tuple = names::check(at, "tuple", &code!(__trident::PhantomData::<(#(#holes,)*)>, #row));
-                code!(at => let (#(#views,)*) = #tuple;)
-            }
-        };
-        let born = fields.iter().map(|(id, declared)| {
-            let (field, kind) = (names::field(*id), names::kind(*id));
-            let given = as_if_written(declared.at, &field);
-            let fit = names::check(declared.at, "fit", &code!(__trident::PhantomData::<#declared>, #kind, #given));
-            let links = self.links(*id);
-            code!(declared.at.first =>
-                let #kind = __trident::declared(|__value: &#declared| __value.__trident_probe().peel().kind());
-                let #field = #fit;
-                #links
-            )
-        });
-        code!(#destructured #(#born)*)
-    }
-
     /// The kinds of a row that leaves its stage for the node `to`, each checked for its role.
     pub(super) fn checked_kinds(&self, to: NodeId, shape: &Shape) -> TokenStream {
         let (check, id, at) = match shape {
@@ -111,11 +100,11 @@ impl Printer<'_> {
             Shape::Order(field) => ("ordered", field.id, field.written.span()),
         };
         let (kind, view) = (names::kind(id), as_if_written(at, &names::field(id)));
-        let kind = names::check(at, check, &code!(#kind, #view));
+        let kind = spans::check(at, check, &code!(#kind, #view));
         if !self.crosses_processes(to) {
             return kind;
         }
-        names::check(at, "sendable", &code!(#kind, #view))
+        spans::check(at, "sendable", &code!(#kind, #view))
     }
 }
 

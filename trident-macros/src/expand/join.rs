@@ -5,7 +5,8 @@ use quote::ToTokens;
 
 use super::fields::{binding, kinds, read, tuple, views};
 use super::head::each_row;
-use super::names::{self, as_if_written, code};
+use super::names;
+use super::spans::{self, as_if_written, code};
 use super::Printer;
 use crate::pipeline::{Join, Joined, NodeId, Pairing, Scope};
 use crate::plan::Shape;
@@ -63,7 +64,7 @@ impl Printer<'_> {
         let keys = join.keys.iter().zip(&agreed).enumerate().map(|(index, ([_, right], agreed))| {
             let (left, at) = (names::key(0, index), right.written.span());
             let right = as_if_written(at, &names::key(1, index));
-            let same = names::check(at, "same_key", &code!(#left, #right));
+            let same = spans::check(at, "same_key", &code!(#left, #right));
             code!(let (#left, #agreed) = #same;)
         });
         let moment = join.timed.map_or_else(
@@ -71,7 +72,7 @@ impl Printer<'_> {
             |(times, ..)| {
                 let (at, agreed) = (self.pipeline.sites[self.pipeline.nodes[node].op].span, agreed.last());
                 let (left, right) = (names::kind(times[0]), as_if_written(at, &names::kind(times[1])));
-                let same = names::check(at, "same_time", &code!(#left, #right));
+                let same = spans::check(at, "same_time", &code!(#left, #right));
                 code!(let (__moment, #agreed) = #same;)
             },
         );

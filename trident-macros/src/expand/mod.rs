@@ -16,20 +16,25 @@ mod body;
 mod checkpoint;
 mod closure;
 mod cluster;
+mod counters;
 mod editor;
 mod fields;
 mod head;
 mod join;
+mod keyed;
 mod names;
 mod query;
 mod row;
+mod spans;
+mod spout;
 mod stage;
 mod time;
 
 use proc_macro2::{Delimiter, Group, TokenStream};
 use quote::{quote_spanned, ToTokens};
 
-use self::names::{as_if_written, code, pairs};
+use self::fields::pairs;
+use self::spans::{as_if_written, code};
 use crate::pipeline::{Pipeline, Setup, SetupId};
 use crate::plan::Plan;
 use crate::report::{Extent, Mistake, Report};
@@ -70,7 +75,7 @@ fn setup((id, setup): (SetupId, &Setup)) -> (TokenStream, TokenStream) {
     let name = names::setup(id);
     let value = match setup {
         Setup::Value(value) => value.to_token_stream(),
-        Setup::Checked(check, value) => names::check(value.at, check, value),
+        Setup::Checked(check, value) => spans::check(value.at, check, value),
         Setup::Queried(value) => {
             code!(value.at.first => match #value { __value => (&__value).__trident_probe().queried(__value) })
         }
@@ -80,7 +85,7 @@ fn setup((id, setup): (SetupId, &Setup)) -> (TokenStream, TokenStream) {
             let fields = replies.map(|(_, fields)| code!(#fields,));
             let (cut, replies) = (names::cut(id), replies.map(|(sink, _)| names::setup(sink)));
             return (
-                names::check(source.at, check, &code!(#schema, #fields #source)),
+                spans::check(source.at, check, &code!(#schema, #fields #source)),
                 code!((#name, #cut, #replies)),
             );
         }
@@ -136,7 +141,7 @@ impl Printer<'_> {
         });
         let scopes = self.pipeline.batch_scopes.iter().map(|&(at, ref spouts)| {
             let cuts: Vec<_> = spouts.iter().map(|&spout| names::cut(spout).into_token_stream()).collect();
-            let check = names::checked(at, "batch_scope", &pairs(&cuts));
+            let check = spans::checked(at, "batch_scope", &pairs(&cuts));
             code!(#check;)
         });
         let (store, transport) = (self.store(), self.transport());

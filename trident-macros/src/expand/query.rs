@@ -4,7 +4,8 @@ use proc_macro2::{Span, TokenStream};
 
 use super::fields::{binding, kinds};
 use super::head::each_row;
-use super::names::{self, as_if_written, code};
+use super::names;
+use super::spans::{self, as_if_written, code};
 use super::Printer;
 use crate::pipeline::{FieldId, NodeId, OnError, Row, SetupId, Use};
 use crate::plan::{Branches, Shape};
@@ -26,10 +27,9 @@ impl Printer<'_> {
                 (code!(__trident::Entries::new(__place, #kind, #name)), self.births(outputs, &code!(__found)))
             }
             Some(keys) => {
-                let (key, setup) =
-                    (kinds(&Shape::of(keys.iter().cloned(), Shape::Key)), code!(__trident::type_of(&#name)));
+                let (key, setup) = (kinds(&Shape::keys(keys)), code!(__trident::type_of(&#name)));
                 let setup = as_if_written(at, &setup);
-                let types = names::check(at, "table", &code!(#key, #setup));
+                let types = spans::check(at, "table", &code!(#key, #setup));
                 // Where the names take the value apart, each part is an `Option`.
                 let whole = self.pattern(outputs);
                 let births = outputs.fields().into_iter().map(|&id| {

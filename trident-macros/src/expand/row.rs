@@ -4,10 +4,11 @@ use proc_macro2::{Span, TokenStream};
 
 use super::closure::Role;
 use super::fields::{tuple, views};
-use super::names::{self, as_if_written, code};
+use super::names;
+use super::spans::{self, as_if_written, code};
 use super::Printer;
-use crate::pipeline::{Action, Closure, FieldId, Kind, NodeId, OnError, OpId, Routing, Row};
-use crate::plan::{Branches, Shape, Step};
+use crate::pipeline::{Action, Closure, FieldId, NodeId, NodeKind, OnError, OpId, Routing, Row};
+use crate::plan::{Branch, Branches, Shape};
 use crate::suggest::name_of;
 use crate::syntax::Pattern;
 
@@ -23,15 +24,21 @@ fn handled(closure: &Closure) -> TokenStream {
 }
 
 impl Printer<'_> {
-    pub(super) fn steps(&self, steps: &[Step]) -> TokenStream {
-        let step = |step: &Step| match step {
-            Step::Send { to, input } => self.send(*to, *input),
-            Step::Fused(node, branches) => match &self.pipeline.nodes[*node].kind {
-                Kind::Row(row) => self.row(*node, row, branches),
+    /// The code for each row that `node` passes on.
+    pub(super) fn then(&self, node: NodeId, branches: &Branches) -> TokenStream {
+        let (tally, main) = (self.tally(node, false).into_iter(), self.branches(&branches.main));
+        code!(#(#tally += 1;)* #main)
+    }
+
+    pub(super) fn branches(&self, branches: &[Branch]) -> TokenStream {
+        let branch = |branch: &Branch| match branch {
+            Branch::Send { to, input } => self.send(*to, *input),
+            Branch::Fused(node, after) => match &self.pipeline.nodes[*node].kind {
+                NodeKind::Row(row) => self.row(*node, row, after),
                 _ => unreachable!("only row operations are fused"),
             },
         };
-        steps.iter().map(step).collect()
+        branches.iter().map(branch).collect()
     }
 
     pub(super) fn row(&self, node: NodeId, row: &Row, branches: &Branches) -> TokenStream {
@@ -39,20 +46,20 @@ impl Printer<'_> {
         let at = self.pipeline.sites[op].span;
         let then = self.then(node, branches);
         let role = match (&self.pipeline.nodes[node].kind, &row.action) {
-            (Kind::ForEach(_), _) | (_, Action::Stray(_)) => Role::Acts,
+            (NodeKind::ForEach(_), _) | (_, Action::Stray(_)) => Role::Acts,
             (_, Action::With(..) | Action::Each(..)) => Role::Makes,
             _ => Role::Judges,
         };
         let call = |closure: &Closure| match (&self.pipeline.nodes[node].kind, row.on_error, stop(op)) {
-            (Kind::Await { .. }, OnError::Infallible, stop) => {
+            (NodeKind::Await { .. }, OnError::Infallible, stop) => {
                 code!(match __awaited { __trident::Ok(__out) => __out, __trident::Err(__error) => #stop })
             }
-            (Kind::Await { .. }, ..) => code!(__awaited),
+            (NodeKind::Await { .. }, ..) => code!(__awaited),
             _ => closure.evaluate(op, role, row.on_error, &code!(__step.context())),
         };
         let (value, then) = match &row.action {
             Action::Filter(closure) => {
-                let keeps = names::checked(closure.extent(), "keeps", &code!(__out));
+                let keeps = spans::checked(closure.extent(), "keeps", &code!(__out));
                 // A `let` drops the closure's temporaries, which nothing can borrow from here.
                 let value = call(closure);
                 (code!({ let __value = #value; __value }), code!(if #keeps { #then }))
@@ -78,7 +85,7 @@ impl Printer<'_> {
             }
             Action::Each(closure, outputs) => {
                 let (out, items) =
-                    (handled(closure), names::checked(closure.extent(), "items", &code!(__out)));
+                    (handled(closure), spans::checked(closure.extent(), "items", &code!(__out)));
                 let births = self.births(outputs, &as_if_written(closure.extent(), &code!(&__item)));
                 (call(closure), code!(let __out = #out; for __item in #items { #births #then }))
             }
@@ -86,7 +93,7 @@ impl Printer<'_> {
                 let label = label.map(names::setup).map_or_else(|| code!("debug"), |label| code!(&#label));
                 let fields = fields.iter().map(|field| {
                     let (name, view) = (name_of(&field.declared), names::field(field.id));
-                    let value = names::checked(field.declared.span(), "printable", &code!(&#view));
+                    let value = spans::checked(field.declared.span(), "printable", &code!(&#view));
                     code!((#name, #value))
                 });
                 (code!(at => __trident::debug(#label, &[#(#fields),*])), then)
@@ -126,7 +133,7 @@ impl Printer<'_> {
         branches: &Branches,
     ) -> TokenStream {
         let births = fields.iter().map(|(id, value)| self.births(&Pattern::Field(*id), &code!(&#value)));
-        let then = self.steps(&branches.aside);
+        let then = self.branches(&branches.aside);
         let (op, tally) = (self.pipeline.nodes[node].op, self.tally(node, true));
         let error = fields.last().map(|&(id, _)| names::field(id));
         code!(#(#births)* __step.count_error(#op, &mut #tally, #error); #then)
@@ -135,7 +142,7 @@ impl Printer<'_> {
     fn execute(&self, node: NodeId, at: Span, input: &Shape) -> TokenStream {
         let (task, tag) = (names::task(node), as_if_written(at, &names::tag(node)));
         let (kinds, views) = (self.checked_kinds(node, input), views(input));
-        let tag = names::check(at, "bolt", &code!(#kinds, #views, #tag));
+        let tag = spans::check(at, "bolt", &code!(#kinds, #views, #tag));
         code!(at => __trident::execute(__trident::host(#kinds, #views, #task, #tag), #views, __step))
     }
 
@@ -144,11 +151,11 @@ impl Printer<'_> {
         let (op, shape) = (node.op, &self.plan.edges[to][input]);
         let (port, outlet) = (names::port(to, input), names::outlet(to, input));
         let (checked, row) = match &node.kind {
-            Kind::Join(join) => self.side_row(to, join, input, shape),
+            NodeKind::Join(join) => self.side_row(to, join, input, shape),
             _ => (self.checked_kinds(to, shape), views(shape)),
         };
         match (&node.kind, shape) {
-            (Kind::Sink { .. }, Shape::Tuple(fields)) => {
+            (NodeKind::Sink { .. }, Shape::Tuple(fields)) => {
                 let owned = fields.iter().map(|field| {
                     let (kind, view) = (self.checked_kinds(to, field), views(field));
                     code!(__trident::own(#kind, #view))
@@ -156,7 +163,7 @@ impl Printer<'_> {
                 let row = if fields.len() == 1 { tuple(owned.collect()) } else { code!((#(#owned,)*)) };
                 code!(__trident::collect(&#port, #op, #outlet, || #row)?;)
             }
-            (Kind::Repartition(Routing::Chosen(closure, on_error)), _) => {
+            (NodeKind::Repartition(Routing::Chosen(closure, on_error)), _) => {
                 let (tasks, stop) = (names::tasks(node.team), stop(op));
                 let mut chosen =
                     closure.evaluate(op, Role::Judges, *on_error, &code!(&__step.aimed_at(#tasks)));

@@ -5,12 +5,13 @@
 
 use proc_macro2::{Span, TokenStream};
 
-use super::fields::binding;
+use super::fields::{binding, pairs};
 use super::head::Head;
-use super::names::{self, as_if_written, code, pairs};
+use super::names;
+use super::spans::{self, as_if_written, code};
 use super::Printer;
-use crate::pipeline::{Action, Closure, FieldId, Kind, NodeId, Routing, Row};
-use crate::plan::{Branches, Stage, Step, Tie};
+use crate::pipeline::{Action, Closure, FieldId, NodeId, NodeKind, Routing, Row};
+use crate::plan::{Branch, Branches, Stage, Tie};
 
 /// The parts of a stage besides its head.
 #[derive(Default)]
@@ -41,7 +42,7 @@ impl Printer<'_> {
         let (head, run) = self.define_head(node, &code!(#tasks), &stage.branches);
         let nodes = stage.branches.nodes_after(node);
         let (at, run) = (self.captures_at(&nodes), self.counted(&nodes, &run));
-        let closure = names::closure(at, &code!((#task, #patterns), __step), &code!(#run __trident::Ok(())));
+        let closure = spans::closure(at, &code!((#task, #patterns), __step), &code!(#run __trident::Ok(())));
         let definition = code!(
             #head
             #declarations
@@ -73,7 +74,7 @@ impl Printer<'_> {
         };
         let (parts, tasks) = (named(names::part), named(names::task));
         let (at, wires) = (self.captures_at(effects), effects.iter().filter_map(|&node| self.wire(node)));
-        let closure = names::closure(at, &code!(#tasks, __step), &code!(#(#runs)* __trident::Ok(())));
+        let closure = spans::closure(at, &code!(#tasks, __step), &code!(#(#runs)* __trident::Ok(())));
         (code!(#(#heads)*), code!(at => #(#wires)* #graph.commit(#parts, #closure);))
     }
 
@@ -96,11 +97,11 @@ impl Printer<'_> {
     /// Binds the kinds of the fields that come in.
     fn input_kinds(&self, node: NodeId) -> TokenStream {
         let (shapes, kind) = (&self.plan.edges[node], &self.pipeline.nodes[node].kind);
-        if let Kind::Join(join) = kind {
+        if let NodeKind::Join(join) = kind {
             return self.join_kinds(node, join);
         }
         let inputs =
-            if matches!(kind, Kind::Sink { .. }) { 0 } else { self.pipeline.nodes[node].inputs.len() };
+            if matches!(kind, NodeKind::Sink { .. }) { 0 } else { self.pipeline.nodes[node].inputs.len() };
         let mut bindings: TokenStream = (0..inputs)
             .map(|input| {
                 let (pattern, port) = (binding(&shapes[input], names::kind), names::port(node, input));
@@ -111,7 +112,7 @@ impl Printer<'_> {
             let [first, second, merged] = ids.map(names::kind);
             let at = self.pipeline.fields[ids[1]].span();
             let second = as_if_written(at, &second);
-            let same = names::check(at, "same", &code!(#first, #second));
+            let same = spans::check(at, "same", &code!(#first, #second));
             let agreed = names::agreed(ids[2]);
             bindings.extend(code!(let (#merged, #agreed) = #same;));
         }
@@ -120,7 +121,7 @@ impl Printer<'_> {
 
     /// The fields that a merge carries; none for any other node.
     fn merged_fields(&self, node: NodeId) -> Vec<[FieldId; 3]> {
-        let Kind::Merge(fields) = &self.pipeline.nodes[node].kind else { return Vec::new() };
+        let NodeKind::Merge(fields) = &self.pipeline.nodes[node].kind else { return Vec::new() };
         let carried = self.plan.edges[node][2].fields();
         fields.iter().filter(|ids| carried.contains(&ids[2])).copied().collect()
     }
@@ -139,20 +140,20 @@ impl Printer<'_> {
     }
 
     fn gather_parts(&self, branches: &Branches, parts: &mut Parts) {
-        for step in branches.main.iter().chain(&branches.aside) {
-            match step {
-                Step::Send { to, input } => {
+        for branch in branches.main.iter().chain(&branches.aside) {
+            match branch {
+                Branch::Send { to, input } => {
                     let (port, outlet, part) =
                         (names::port(*to, *input), names::outlet(*to, *input), names::part(*to));
                     let inlet = match (&self.pipeline.nodes[*to].kind, input) {
-                        (Kind::Repartition(Routing::ByKey(_)), _) => code!(keyed_inlet),
-                        (Kind::Join(_), 0) => code!(left_inlet),
-                        (Kind::Join(_), _) => code!(right_inlet),
+                        (NodeKind::Repartition(Routing::ByKey(_)), _) => code!(keyed_inlet),
+                        (NodeKind::Join(_), 0) => code!(left_inlet),
+                        (NodeKind::Join(_), _) => code!(right_inlet),
                         _ => code!(inlet),
                     };
                     parts.declarations.extend(code!(let #port = __trident::Port::new();));
                     let agreed = match &self.pipeline.nodes[*to].kind {
-                        Kind::Join(join) => self.join_agreements(*to, join),
+                        NodeKind::Join(join) => self.join_agreements(*to, join),
                         _ => self.merged_fields(*to).into_iter().map(|ids| names::agreed(ids[2])).collect(),
                     };
                     let agreed = agreed.into_iter().filter(|_| *input == 1);
@@ -162,8 +163,8 @@ impl Printer<'_> {
                     ));
                     parts.patterns.push(code!(#outlet));
                 }
-                Step::Fused(node, after) => {
-                    if let Kind::Row(Row { action: Action::Bolt { bolt, .. }, .. }) =
+                Branch::Fused(node, after) => {
+                    if let NodeKind::Row(Row { action: Action::Bolt { bolt, .. }, .. }) =
                         &self.pipeline.nodes[*node].kind
                     {
                         let (part, tag, task, bolt) =

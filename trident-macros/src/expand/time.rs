@@ -3,8 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 
-use super::fields::read;
-use super::names::{self, code};
+use super::fields::{optional, read};
+use super::names;
+use super::spans::{self, code};
 use super::Printer;
 use crate::pipeline::{FieldId, InWindow, TimelineId, Use, Window, WindowFields, WindowShape};
 use crate::syntax::Pattern;
@@ -26,8 +27,7 @@ impl Printer<'_> {
         });
         let windows = self.pipeline.windows.iter().map(|(Window { op, shape }, lengths)| {
             let (name, size) = (names::shape(*op), names::setup(lengths[0]));
-            let slide = lengths.get(1).map(|&slide| names::setup(slide));
-            let slide = slide.map_or_else(|| code!(__trident::None), |slide| code!(__trident::Some(#slide)));
+            let slide = optional(lengths.get(1).map(|&slide| names::setup(slide)));
             let shape = match shape {
                 WindowShape::Time => code!(time(#size, #slide)),
                 WindowShape::Rows => code!(rows(#size, #slide)),
@@ -43,7 +43,7 @@ impl Printer<'_> {
     pub(super) fn stamp(&self, from: Option<&Use>, time: FieldId) -> TokenStream {
         let stamp = from.map_or_else(
             || code!(__step.clock_time()),
-            |from| names::checked(from.written.span(), "stamp", &read(from)),
+            |from| spans::checked(from.written.span(), "stamp", &read(from)),
         );
         let births = self.births(&Pattern::Field(time), &code!(&__stamp));
         code!(let __stamp = #stamp; #births)
@@ -67,11 +67,7 @@ impl Printer<'_> {
         let Some(Window { op, .. }) = in_window.open else {
             return (moment, code!(__trident::Windows::closed()));
         };
-        let timeline = in_window.timeline.map(|id| self.timeline(id));
-        let (shape, timeline) = (
-            names::shape(op),
-            timeline.map_or_else(|| code!(__trident::None), |it| code!(__trident::Some(#it))),
-        );
+        let (shape, timeline) = (names::shape(op), optional(in_window.timeline.map(|id| self.timeline(id))));
         (moment, code!(__trident::Windows::new(#op, #shape, #timeline)))
     }
 }

@@ -1,7 +1,7 @@
 //! Plans as text: one line for each stage, with its tree of operations and the fields on each edge.
 
 use crate::pipeline::Pipeline;
-use crate::plan::{plan, Branches, Plan, Shape, Step};
+use crate::plan::{plan, Branch, Branches, Plan, Shape};
 
 struct Describer<'a>(&'a Pipeline, &'a Plan);
 
@@ -22,14 +22,14 @@ impl Describer<'_> {
     }
 
     fn tree(&self, node: usize, branches: &Branches) -> String {
-        let step = |step: &Step| match *step {
-            Step::Fused(node, ref after) => self.tree(node, after),
-            Step::Send { to, input } => {
+        let branch = |branch: &Branch| match *branch {
+            Branch::Fused(node, ref after) => self.tree(node, after),
+            Branch::Send { to, input } => {
                 format!("[{}] {}", self.fields(&self.1.edges[to][input]).join(" "), self.operation(to))
             }
         };
-        let aside = branches.aside.iter().map(|it| format!("aside {}", step(it)));
-        match &branches.main.iter().map(step).chain(aside).collect::<Vec<_>>()[..] {
+        let aside = branches.aside.iter().map(|it| format!("aside {}", branch(it)));
+        match &branches.main.iter().map(branch).chain(aside).collect::<Vec<_>>()[..] {
             [] => self.operation(node).to_owned(),
             [only] => format!("{} > {only}", self.operation(node)),
             several => format!("{} > ({})", self.operation(node), several.join(" | ")),
