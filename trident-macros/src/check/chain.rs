@@ -200,7 +200,10 @@ impl Checker<'_> {
             PersistentAggregate => self.persistent_aggregate(stream, step)?,
             StateQuery => self.state_query(stream, step)?,
             Scan => self.scan(stream, step)?,
-            SortBy | Take | MinBy | MaxBy | Distinct => self.select(stream, step)?,
+            SortBy => self.sort_by(stream, step)?,
+            Take => self.take(stream, step)?,
+            MinBy | MaxBy => self.min_or_max_by(stream, step)?,
+            Distinct => self.distinct(stream, step)?,
 
             WholeInput | PerBatch => self.plain_scope(stream, step)?,
             EventTime => return self.event_time(stream, step),

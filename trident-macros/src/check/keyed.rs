@@ -176,31 +176,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub(super) fn select(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
-        let arguments = &step.call.arguments;
-        let (by, selection) = match step.operation.verb {
-            Verb::SortBy => {
-                let (by, descending) = self.order(stream, step)?;
-                (by, Selection::Sort { descending, limit: None })
-            }
-            Verb::Take if step.follows == Some(Verb::SortBy) && self.limit_sort(stream, step)? => {
-                return Ok(())
-            }
-            Verb::Take => (Vec::new(), Selection::Take(self.only_value(step, "count")?)),
-            Verb::Distinct if arguments.is_empty() => {
-                (stream.all_fields(step.call.name.span()), Selection::Distinct)
-            }
-            Verb::Distinct => (self.field_list(stream, arguments)?, Selection::Distinct),
-            verb => {
-                let (by, descending) = self.order(stream, step)?;
-                (
-                    by,
-                    Selection::Best {
-                        descending: if verb == Verb::MaxBy { !descending } else { descending },
-                    },
-                )
-            }
-        };
+    /// Continues `stream` with a selection that looks at the fields `by`.
+    fn select(&mut self, stream: &mut Stream, step: &Step, by: Vec<Use>, selection: Selection) {
         let ((scope, in_window), keys) = (self.scope(stream, step), stream.keys_in_scope());
         let window_fields = in_window.as_ref().map(|it| it.makes);
         self.gathering(
@@ -209,22 +186,43 @@ impl Checker<'_> {
             NodeKind::Select { keys: keys.clone(), scope, in_window, by, selection },
         );
         window_fields.into_iter().for_each(|fields| self.close_windows(stream, fields, keys.clone()));
+    }
+
+    pub(super) fn sort_by(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let (by, descending) = self.order(stream, step)?;
+        self.select(stream, step, by, Selection::Sort { descending, limit: None });
         Ok(())
     }
 
-    /// Folds a `take` into the `sort_by` directly before it, which then keeps only that many rows.
-    fn limit_sort(&mut self, stream: &mut Stream, step: &Step) -> Result<bool, Mistake> {
-        let count = Setup::Checked("count", step.value(&step.exactly::<1>()?[0])?);
-        let setup = self.pipeline.setups.len();
-        match &mut self.pipeline.nodes[stream.tip.node].kind {
-            NodeKind::Select { selection: Selection::Sort { limit, .. }, .. } if !stream.is_open => {
-                *limit = Some(setup)
+    /// Directly after `sort_by` it becomes a part of that, which then keeps only so many rows.
+    pub(super) fn take(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let rows = self.only_value(step, "count")?;
+        let follows_sort = step.follows == Some(Verb::SortBy) && !stream.is_open;
+        let before = &mut self.pipeline.nodes[stream.tip.node];
+        match &mut before.kind {
+            NodeKind::Select { selection: Selection::Sort { limit, .. }, .. } if follows_sort => {
+                *limit = Some(rows);
+                stream.last_op = before.op;
             }
-            _ => return Ok(false),
+            _ => self.select(stream, step, Vec::new(), Selection::Take(rows)),
         }
-        self.setup(count);
-        stream.last_op = self.pipeline.nodes[stream.tip.node].op;
-        Ok(true)
+        Ok(())
+    }
+
+    pub(super) fn min_or_max_by(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let (by, descending) = self.order(stream, step)?;
+        let descending = if step.operation.verb == Verb::MaxBy { !descending } else { descending };
+        self.select(stream, step, by, Selection::Best { descending });
+        Ok(())
+    }
+
+    pub(super) fn distinct(&mut self, stream: &mut Stream, step: &Step) -> Result<(), Mistake> {
+        let by = match &step.call.arguments[..] {
+            [] => stream.all_fields(step.call.name.span()),
+            arguments => self.field_list(stream, arguments)?,
+        };
+        self.select(stream, step, by, Selection::Distinct);
+        Ok(())
     }
 
     /// Fields to order by, and a bit for each that stands in `desc(…)`.
