@@ -12,18 +12,18 @@ macro_rules! copy_by_cloning {
 
 mod builtin;
 mod number;
+mod selection;
 mod user;
-mod whole_rows;
 
 #[cfg(feature = "checkpoint")]
 pub(crate) use self::{
     builtin::{Bound, Picking},
+    selection::Sorting,
     user::{Adapted, AsAggregator, AsCombiner, AsFold, AsReducer},
-    whole_rows::Sorting,
 };
 pub use builtin::{Collect, Count, CountDistinct, First, Last, Max, Mean, Min, Sum};
+pub use selection::{Best, Distinct, Sort, Take};
 pub use user::{Aggregator, Combiner, Reducer, fold};
-pub use whole_rows::{Best, Distinct, Sort, Take};
 
 use crate::fault::Flow;
 use crate::field::{Kind, for_tuples};

@@ -4,26 +4,12 @@ use super::Never;
 use crate::checkpoint::values::StoredKind;
 use crate::cluster::Transport;
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a cluster",
-    label = "write a cluster such as `Cluster::from_env()?`, or an `Option` of one"
-)]
-pub trait IntoTransport<Marker> {
-    fn boxed(self) -> Option<Box<dyn Transport>>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Transport + 'static> IntoTransport<()> for T {
-    fn boxed(self) -> Option<Box<dyn Transport>> {
-        Some(Box::new(self))
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Transport + 'static> IntoTransport<bool> for Option<T> {
-    fn boxed(self) -> Option<Box<dyn Transport>> {
-        self.and_then(IntoTransport::<()>::boxed)
-    }
+boxed_or_none! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not a cluster",
+        label = "write a cluster such as `Cluster::from_env()?`, or an `Option` of one"
+    )]
+    IntoTransport: Transport
 }
 
 pub fn transport<Marker>(cluster: impl IntoTransport<Marker>) -> Option<Box<dyn Transport>> {

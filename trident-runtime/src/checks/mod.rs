@@ -3,6 +3,30 @@
 //!
 //! A check returns its input through an associated type. If it fails, that type stays unknown, and rustc says
 //! nothing about the code that depends on it: one mistake gives one error.
+//!
+//! Errors quote these functions and name their files, so moving one changes the snapshots in `tests/ui`.
+
+/// Declares a trait for a `$boxed` or an `Option` of one, as a statement takes it.
+macro_rules! boxed_or_none {
+    (#[$message:meta] $trait:ident: $boxed:ident) => {
+        #[$message]
+        pub trait $trait<Marker> {
+            fn boxed(self) -> Option<Box<dyn $boxed>>;
+        }
+        #[diagnostic::do_not_recommend]
+        impl<T: $boxed + 'static> $trait<()> for T {
+            fn boxed(self) -> Option<Box<dyn $boxed>> {
+                Some(Box::new(self))
+            }
+        }
+        #[diagnostic::do_not_recommend]
+        impl<T: $boxed + 'static> $trait<bool> for Option<T> {
+            fn boxed(self) -> Option<Box<dyn $boxed>> {
+                self.and_then($trait::<()>::boxed)
+            }
+        }
+    };
+}
 
 mod closures;
 mod meeting;

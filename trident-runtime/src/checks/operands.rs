@@ -161,26 +161,12 @@ pub fn sink<Row, S: TakesRows<Row, Marker>, Marker>(_: &Port<Row>, sink: S) -> S
     sink.into_sink()
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a checkpoint store",
-    label = "write a store such as `Sqlite::open(path)?`, or an `Option` of one"
-)]
-pub trait IntoStore<Marker> {
-    fn boxed(self) -> Option<Box<dyn Store>>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<S: Store + 'static> IntoStore<()> for S {
-    fn boxed(self) -> Option<Box<dyn Store>> {
-        Some(Box::new(self))
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<S: Store + 'static> IntoStore<bool> for Option<S> {
-    fn boxed(self) -> Option<Box<dyn Store>> {
-        self.and_then(IntoStore::<()>::boxed)
-    }
+boxed_or_none! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not a checkpoint store",
+        label = "write a store such as `Sqlite::open(path)?`, or an `Option` of one"
+    )]
+    IntoStore: Store
 }
 
 pub fn store<Marker>(store: impl IntoStore<Marker>) -> Option<Box<dyn Store>> {

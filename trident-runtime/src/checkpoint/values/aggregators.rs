@@ -141,7 +141,7 @@ where
 /// Selections. Their accumulator is stored as the rows in it, and comes back by adding them again.
 macro_rules! selecting {
     ($([$($generics:tt)*] $agg:ty: $acc:ty, |$it:ident| $describe:expr, |$kept:ident| $rows:expr;)*) => {$(
-        impl<By: StoredKind, Rest: StoredKind, $($generics)*> StoredAgg for $agg
+        impl<Rest: StoredKind, $($generics)*> StoredAgg for $agg
         where
             Self: Agg<In = (By, Rest), Acc = $acc>,
         {
@@ -153,7 +153,9 @@ macro_rules! selecting {
                 out.list($rows.rows(), <(By, Rest)>::write)
             }
             fn read(&self, input: &mut Decoder<'_>, rows: &Projection) -> Flow<Self::Acc> {
-                read_rows(self, input, rows)
+                let mut acc = self.start();
+                input.list(|input| self.add(&mut acc, <(By, Rest)>::lend(&rows.read::<(By, Rest)>(input)?)))?;
+                Ok(acc)
             }
         }
     )*};
@@ -166,32 +168,21 @@ fn directions<By: StoredKind>(descending: u32) -> String {
 }
 
 selecting! {
-    [] Take<(By, Rest)>: Chunk<(By, Rest)>, |take| format!("take {}", take.0), |kept| kept;
-    [] Best<(By, Rest)>: Chunk<(By, Rest)>, |best| format!("best, {}", directions::<By>(best.descending)), |kept| kept;
-    [const LIMITED: bool] Sort<(By, Rest), LIMITED>: Sorting<(By, Rest)>,
+    [By: StoredKind] Take<(By, Rest)>: Chunk<(By, Rest)>,
+        |take| format!("take {}", take.0),
+        |kept| kept;
+    [By: StoredKind] Best<(By, Rest)>: Chunk<(By, Rest)>,
+        |best| format!("best, {}", directions::<By>(best.descending)),
+        |kept| kept;
+    [By: StoredKind, const LIMITED: bool] Sort<(By, Rest), LIMITED>: Sorting<(By, Rest)>,
         |sort| {
             let limit = if LIMITED { format!(", take {}", sort.limit) } else { String::new() };
             format!("sort, {}{limit}", directions::<By>(sort.descending))
         },
         |kept| kept.rows;
-}
-
-impl<By: StoredKind + KeyKind, Rest: StoredKind> StoredAgg for Distinct<(By, Rest)> {
-    fn describe(&self) -> String {
-        "distinct".into()
-    }
-    fn write((_, kept): &Self::Acc, out: &mut Encoder) -> Flow {
-        out.list(kept.rows(), <(By, Rest)>::write)
-    }
-    fn read(&self, input: &mut Decoder<'_>, rows: &Projection) -> Flow<Self::Acc> {
-        read_rows(self, input, rows)
-    }
-}
-
-fn read_rows<A: Agg<In: StoredKind>>(agg: &A, input: &mut Decoder<'_>, rows: &Projection) -> Flow<A::Acc> {
-    let mut acc = agg.start();
-    input.list(|input| agg.add(&mut acc, A::In::lend(&rows.read::<A::In>(input)?)))?;
-    Ok(acc)
+    [By: StoredKind + KeyKind] Distinct<(By, Rest)>: (Table<By, ()>, Chunk<(By, Rest)>),
+        |_distinct| "distinct".into(),
+        |kept| kept.1;
 }
 
 macro_rules! stored_tuple {

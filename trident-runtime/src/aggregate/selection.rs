@@ -1,4 +1,6 @@
-//! `sort_by`, `take`, `min_by`, `max_by` and `distinct`: aggregators whose result is some of their rows.
+//! Selections are the aggregators whose result is some of their rows: `sort_by`, `take`, `min_by`, `max_by` and
+//! `distinct`.
+//!
 //! A row is the fields `By` that the operation looks at, and the `Rest` that are read later.
 
 use std::marker::PhantomData;
