@@ -25,6 +25,7 @@ mod tests;
 use proc_macro2::TokenStream;
 
 /// The implementation of `trident!`, which puts `$crate` before the user's tokens.
+#[doc(hidden)]
 #[proc_macro]
 pub fn pipeline(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     compile(input.into()).into()
