@@ -55,7 +55,10 @@ fn report(
 pub fn measure(options: &Options) -> Result<Vec<Measurement>> {
     let ((path, _), workers, counts) = (input(options)?, options.workers.get(), State::new("counts"));
     count(path, workers, true, &counts)?;
-    let words: &[String] = Vec::leak(counts.snapshot().into_keys().collect());
+    let start = Instant::now();
+    let snapshot = counts.snapshot();
+    println!("snapshot: {:.0?} a key", start.elapsed().div_f64(snapshot.len() as f64));
+    let words: &[String] = Vec::leak(snapshot.into_keys().collect());
 
     report(options, "word count", words, |counts| count(path, workers, true, counts))?;
     let keys = options.scaled(MANY_KEYS);

@@ -43,8 +43,36 @@ impl Bolt<u64> for Halver {
     }
 }
 
+struct Numbers<'a>(std::slice::Iter<'a, (i64, u64)>);
+
+impl Spout for Numbers<'_> {
+    type Row = u64;
+    type Emits = Records;
+
+    fn next(&mut self, out: &mut Emitter<u64>) -> Result<Next, BoxError> {
+        Ok(self.0.next().map_or(Next::End, |&(_, n)| {
+            out.emit(n);
+            Next::More
+        }))
+    }
+}
+
+fn twice<T: Clone>(handle: T) -> (T, T) {
+    (handle.clone(), handle)
+}
+
+/// Has a thread send the numbers through `sender`, and returns the spout that they arrive in.
+fn in_background<Sender: Send + 'static, Spout>(
+    numbers: &'static [(i64, u64)],
+    (sender, spout): (Sender, Spout),
+    send: impl Fn(&Sender, u64) -> bool + Send + 'static,
+) -> Spout {
+    std::thread::spawn(move || numbers.iter().all(|&(_, n)| send(&sender, n)));
+    spout
+}
+
 /// A name, a number of rows, and a program that takes the rows and the tasks.
-type Case = (&'static str, usize, fn(&Input, usize, usize) -> trident::Result<()>);
+type Case = (&'static str, usize, fn(&'static Input, usize, usize) -> trident::Result<()>);
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -77,6 +105,35 @@ pub const CASES: &[Case] = cases! { input numbers out;
     "`iter`", MOST_ROWS, State::new("s") => {
         spout rows(_ms: i64, n: u64) = iter(numbers.iter().copied());
         rows.with(key = |n| n % 1_000).group_by(key).persistent_aggregate(&*out, count = Count());
+    }
+    "A channel as the spout", MOST_ROWS / 4, State::new("s") => {
+        spout rows(n: u64) = in_background(numbers, crossbeam_channel::bounded(4096), |sender, n| sender.send(n).is_ok());
+        rows.with(key = |n| n % 1_000).group_by(key).persistent_aggregate(&*out, count = Count());
+    }
+    "`Inbox`", MOST_ROWS / 4, State::new("s") => {
+        spout rows(n: u64) = in_background(numbers, twice(Inbox::new()), |inbox, n| inbox.send(n).is_ok());
+        rows.with(key = |n| n % 1_000).group_by(key).persistent_aggregate(&*out, count = Count());
+    }
+    "`Feeder`, 1 row at a time", 20_000, State::new("s") => {
+        spout rows(n: u64) = in_background(numbers, twice(Feeder::new()), |feeder, n| feeder.feed([n]).is_ok());
+        rows.with(key = |n| n % 1_000).group_by(key).persistent_aggregate(&*out, count = Count());
+    }
+    "A `Spout` of records", MOST_ROWS / 4, State::new("s") => {
+        spout rows(n: u64) = Numbers(numbers.iter());
+        rows.with(key = |n| n % 1_000).group_by(key).persistent_aggregate(&*out, count = Count());
+    }
+    "`for_each`", MOST_ROWS, 0 => {
+        spout rows(_ms: i64, n: u64) = numbers;
+        rows.for_each(|n| *out ^= n);
+    }
+    "A channel as the sink", MOST_ROWS / 4, crossbeam_channel::unbounded() => {
+        spout rows(_ms: i64, n: u64) = numbers;
+        rows.project(n).sink(out.0.clone());
+    }
+    "`merge` and `partition_by`", MOST_ROWS, Vec::new() => {
+        spout rows(_ms: i64, n: u64) = numbers;
+        let odd = rows.filter(|n| n % 2 == 1);
+        rows.filter(|n| n % 2 == 0).merge(odd).partition_by(n).filter(|n| n % 1_000 == 0).project(n).sink(out);
     }
     "10 keys", MOST_ROWS, State::new("s") => {
         spout rows(_ms: i64, n: u64) = numbers;
@@ -134,6 +191,14 @@ pub const CASES: &[Case] = cases! { input numbers out;
         spout rows(_ms: i64, n: u64) = numbers;
         rows.with(key = |n| n % 100).group_by(key).persistent_aggregate(&*out, all = Collect(n));
     }
+    "`fold` into a state", MOST_ROWS, State::new("s") => {
+        spout rows(_ms: i64, n: u64) = numbers;
+        rows.with(key = |n| n % 10_000).group_by(key).persistent_aggregate(&*out, mix = fold(0, |mix, n| mix ^ n));
+    }
+    "A state with a `ttl`", MOST_ROWS, State::new("s").ttl(SECOND * 60) => {
+        spout rows(_ms: i64, n: u64) = numbers;
+        rows.with(key = |n| n % 100_000).group_by(key).persistent_aggregate(&*out, count = Count());
+    }
     "`state_query`", MOST_ROWS / 4, State::new("s") => {
         spout rows(_ms: i64, n: u64) = numbers;
         let keyed = rows.map(key = |n| n % 10_000);
@@ -155,6 +220,16 @@ pub const CASES: &[Case] = cases! { input numbers out;
         let timed = rows.with((at, key) = |ms, n| (Millis(ms - (n % 997) as i64), n % 1_000));
         let (rows, _) = timed.event_time(at, SECOND);
         rows.tumbling_window(SECOND).group_by(key).aggregate(count = Count()).sink(out);
+    }
+    "`sliding_window` of `Rows`", MOST_ROWS / 4, Vec::new() => {
+        spout rows(_ms: i64, n: u64) = numbers;
+        let keyed = rows.with(key = |n| n % 1_000).group_by(key);
+        keyed.sliding_window(Rows(100), Rows(10)).aggregate(most = Max(n)).sink(out);
+    }
+    "`outer_join` of the whole input", MOST_ROWS / 4, Vec::new() => {
+        spout rows(ms: i64, n: u64) = numbers;
+        let some = rows.filter(|n| n % 3 == 0).project(n, other = ms).whole_input();
+        rows.whole_input().outer_join(some, n).filter(|other| other == Some(0)).sink(out);
     }
     "`session_window`", MOST_ROWS / 4, Vec::new() => {
         spout rows(ms: i64, n: u64) = numbers;

@@ -13,7 +13,7 @@ use crate::harness::{Growth, Measurement, Options};
 pub const WORKLOADS: &[(&str, crate::Workload)] = &[("wide", measure)];
 
 fn measure(options: &Options) -> Result<Vec<Measurement>> {
-    let input = Input::new(options.scaled(cases::MOST_ROWS));
+    let input: &Input = Box::leak(Box::new(Input::new(options.scaled(cases::MOST_ROWS))));
     println!(
         "| Case | Rows | 1 task, rows/s | 2 tasks | 64 tasks | Time for 10x the rows | Peak MB at 1x, 10x |"
     );
@@ -24,7 +24,7 @@ fn measure(options: &Options) -> Result<Vec<Measurement>> {
             let (mut time, mut peak) = (Duration::MAX, 0);
             for _ in 0..options.runs.get() {
                 let (growth, start) = (Growth::start(), Instant::now());
-                run(&input, rows, tasks)?;
+                run(input, rows, tasks)?;
                 time = time.min(start.elapsed());
                 peak = peak.max(growth.and_then(Growth::peak).unwrap_or(0));
             }
