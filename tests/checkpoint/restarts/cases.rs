@@ -8,7 +8,9 @@ use std::time::UNIX_EPOCH;
 
 use trident::prelude::*;
 
-use crate::support::{Finish, Memory, Output, Script, assert_says, catch_up, deadline, millis, sorted};
+use crate::support::{
+    Blocks, Finish, Memory, Output, Script, assert_says, catch_up, deadline, millis, sorted,
+};
 
 fn append(path: &Path, text: &str) {
     File::options().create(true).append(true).open(path).unwrap().write_all(text.as_bytes()).unwrap();
@@ -231,4 +233,21 @@ fn windows_and_joins_that_came_due_while_nothing_ran_fire_without_any_input() {
         clock.advance(millis(0));
         assert_eq!(Vec::from_iter(fired.try_iter()), [is_join]);
     }
+}
+
+#[test]
+fn a_row_at_time_zero_keeps_its_time_in_a_later_round_of_its_batch() {
+    let (store, sessions) = (Memory::default(), Output::default());
+    let pipeline = || {
+        trident!(move {
+            checkpoint store.clone();
+            spout rows(ms: i64) = Blocks::new(&[vec![500], vec![0]], false);
+            let (rows, _) = rows.with((at, key) = |ms| (Millis(ms), 0_u8)).event_time(at, millis(1000));
+            rows.group_by(key).session_window(millis(10)).name("visits").aggregate(n = Count())
+                .map((start, n) = |window_start, n| (window_start.0, n)).sink(sessions.clone());
+        })
+    };
+    catch_up(pipeline());
+    pipeline().succeeds();
+    assert_eq!(sessions.rows(), [(0, 1), (500, 1)]);
 }

@@ -1,8 +1,7 @@
 //! The rows that wait in `within` under one key, on one side.
 
-use smallvec::SmallVec;
-
 use crate::field::Kind;
+use crate::table::ShortQueue;
 use crate::time::Nanos;
 
 /// A row that belongs this far back is not put there at once: that would be quadratic.
@@ -49,25 +48,23 @@ impl<R: Kind> Shelf<R> {
 
 /// Rows by time. One side of a join often has one row for a key, which needs no allocation here.
 pub(super) struct Queue<R: Kind> {
-    rows: SmallVec<[Waiting<R>; 1]>,
-    /// How many at the front have left. They are removed when that pays for moving the others.
-    gone: usize,
+    rows: ShortQueue<[Waiting<R>; 1]>,
 }
 
 impl<R: Kind> Queue<R> {
     pub fn new() -> Self {
-        Self { rows: SmallVec::new(), gone: 0 }
+        Self { rows: ShortQueue::default() }
     }
 
     #[inline]
     pub fn rows(&self) -> &[Waiting<R>] {
-        &self.rows[self.gone..]
+        &self.rows
     }
 
     /// The rows from this time on.
     #[inline]
     pub fn since(&mut self, time: Nanos) -> &mut [Waiting<R>] {
-        let rows = &mut self.rows[self.gone..];
+        let rows = &mut *self.rows;
         let first = match rows.first() {
             Some(oldest) if oldest.time < time => rows.partition_point(|row| row.time < time),
             _ => 0,
@@ -80,19 +77,16 @@ impl<R: Kind> Queue<R> {
     pub fn add(&mut self, new: Waiting<R>) -> bool {
         let later =
             self.rows().iter().rev().take(NEARLY_IN_ORDER).take_while(|row| row.time > new.time).count();
-        match later {
-            0 => self.rows.push(new),
-            _ => self.rows.insert(self.rows.len() - later, new),
-        }
+        self.rows.add(new, later);
         later < NEARLY_IN_ORDER
     }
 
     pub fn move_rows(&mut self, from: &Shelf<R>, to: &mut Shelf<R>) {
-        self.rows[self.gone..].iter_mut().for_each(|waiting| waiting.row = to.put(from.get(waiting)));
+        self.rows.iter_mut().for_each(|waiting| waiting.row = to.put(from.get(waiting)));
     }
 
     pub fn sort(&mut self) {
-        self.rows[self.gone..].sort_by_key(|row| row.time);
+        self.rows.sort_by_key(|row| row.time);
     }
 
     /// Lets the oldest rows go while they are due, and shows `alone` those that have not paired.
@@ -108,10 +102,7 @@ impl<R: Kind> Queue<R> {
             unpaired.try_for_each(|gone| alone(gone.time, shelf.get(gone)))?;
         }
         shelf.gone += due;
-        self.gone += due;
-        if self.gone * 4 >= self.rows.len() {
-            self.rows.drain(..std::mem::take(&mut self.gone));
-        }
+        self.rows.drop_first(due);
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ mod accumulators;
 mod agenda;
 mod entries;
 mod keyed_rows;
+mod short_queue;
 mod watched;
 
 use std::convert::Infallible;
@@ -17,6 +18,7 @@ pub(crate) use self::accumulators::Accumulators;
 pub(crate) use self::agenda::Agenda;
 pub use self::entries::{Entries, StoredKey};
 pub use self::keyed_rows::KeyedRows;
+pub(crate) use self::short_queue::ShortQueue;
 pub(crate) use self::watched::Watched;
 use crate::field::KeyKind;
 use crate::hash::Mixer;

@@ -4,10 +4,9 @@
 //! total. When the older part runs out, the newer one becomes it, which costs one merge per item, once.
 //! These totals are made only once the queue has been long.
 
-use std::collections::VecDeque;
-
 use crate::aggregate::Agg;
 use crate::fault::Flow;
+use crate::table::ShortQueue;
 
 /// Up to this many items are merged anew for each total, which is quicker than keeping totals.
 const SHORT: usize = 4;
@@ -20,7 +19,7 @@ pub(super) struct Item<Acc> {
 }
 
 pub(super) struct Fifo<Acc> {
-    pub(super) items: VecDeque<Item<Acc>>,
+    pub(super) items: ShortQueue<[Item<Acc>; 2]>,
     /// The totals of the older part; the last is that of all of it. Unused if accumulators grow with their rows,
     /// since these totals would then take the square of the memory.
     older: Vec<Acc>,
@@ -33,7 +32,7 @@ pub(super) struct Fifo<Acc> {
 
 impl<Acc> Default for Fifo<Acc> {
     fn default() -> Self {
-        Self { items: VecDeque::new(), older: Vec::new(), newer: None, summed: 0, disordered: 0 }
+        Self { items: ShortQueue::default(), older: Vec::new(), newer: None, summed: 0, disordered: 0 }
     }
 }
 
@@ -50,12 +49,12 @@ impl<Acc> Fifo<Acc> {
 
     /// Positions must not fall.
     pub fn push<A: Agg<Acc = Acc>>(&mut self, agg: &A, position: i64, arrival: u64, acc: Acc) -> Flow {
-        if self.items.back().is_some_and(|last| last.arrival > arrival) {
+        if self.items.last().is_some_and(|last| last.arrival > arrival) {
             self.disordered = self.items.len();
         }
-        self.items.push_back(Item { position, arrival, acc });
+        self.items.add(Item { position, arrival, acc }, 0);
         if !A::GROWS && (self.summed > 0 || self.items.len() > SHORT) {
-            for item in self.items.range(self.summed..) {
+            for item in &self.items[self.summed..] {
                 agg.merge(self.newer.get_or_insert_with(|| agg.start()), agg.copy(&item.acc))?;
             }
             self.summed = self.items.len();
@@ -64,7 +63,8 @@ impl<Acc> Fifo<Acc> {
     }
 
     pub fn drop_before<A: Agg<Acc = Acc>>(&mut self, agg: &A, position: i64) -> Flow {
-        while self.items.pop_front_if(|first| first.position < position).is_some() {
+        while self.items.first().is_some_and(|first| first.position < position) {
+            self.items.drop_first(1);
             self.disordered = self.disordered.saturating_sub(1);
             if self.summed == 0 {
                 continue;

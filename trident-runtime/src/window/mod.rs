@@ -6,6 +6,7 @@
 mod counts;
 mod fifo;
 mod outlet;
+mod segments;
 mod sessions;
 mod shape;
 mod sliding;
@@ -16,8 +17,8 @@ mod stored;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-pub(crate) use self::outlet::Segments;
 use self::outlet::{Cut, WindowInlet};
+pub(crate) use self::segments::Segments;
 pub(crate) use self::shape::Grid;
 pub use self::shape::{Rows, Shape};
 use crate::aggregate::Agg;

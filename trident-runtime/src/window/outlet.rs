@@ -1,22 +1,24 @@
 //! The sending side of a windowed aggregate. While rows stay in one pane they are combined, as for a batch;
-//! when the pane changes, what has been combined is sent. So their order is kept. Where order does not count, it also
-//! stays from round to round of a batch, until a window needs it.
+//! when the pane changes, what has been combined is sent. So their order is kept. Where order does not count, rows that
+//! jump between a few panes are combined too, and all stays from round to round of a batch, until a window needs it.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use super::{Emit, Grid, Store};
+use super::{Grid, Segments};
 use crate::aggregate::Agg;
 use crate::driver::part::{Part, Step, TaskPart};
-use crate::exchange::{Mailbox, Outbox, Outlet, Parcel};
+use crate::exchange::{Mailbox, Outbox, Outlet};
 use crate::fault::{Flow, within};
 use crate::field::{KeyKind, Kind};
-use crate::operator::Partials;
 use crate::table::Table;
-use crate::time::{Moment, Span, Timeline};
+use crate::time::{Moment, Nanos, Span, Timeline};
 
-/// Rows are combined once this many in a row were in one pane: in disorder, that would only add work.
+/// A pane takes the place of the current one once this many rows in a row were in it. In disorder, changing for each
+/// would only add work.
 const STEADY_ROWS: usize = 16;
+/// How many other panes are combined, if order does not count.
+const MOST_OTHERS: usize = 4;
 /// A pane with more keys than this is not combined further.
 const MOST_KEYS: usize = 1 << 15;
 
@@ -29,99 +31,6 @@ pub(super) enum Cut {
     AsGiven,
     /// Its time, if any. The store needs every row.
     RowByRow,
-}
-
-#[cfg_attr(feature = "cluster", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Segment {
-    at: Span,
-    is_combined: bool,
-    len: usize,
-}
-
-/// Rows and accumulators, in segments that say which of the two come next, and where they belong.
-pub struct Segments<K: KeyKind, A: Agg> {
-    pub(crate) segments: Vec<Segment>,
-    pub(crate) contents: Partials<K, A>,
-}
-
-impl<K: KeyKind, A: Agg> Default for Segments<K, A> {
-    fn default() -> Self {
-        Self { segments: Vec::new(), contents: Partials::default() }
-    }
-}
-
-impl<K: KeyKind, A: Agg> Parcel for Segments<K, A> {
-    fn is_empty(&self) -> bool {
-        self.segments.is_empty()
-    }
-    fn clear(&mut self) {
-        self.segments.clear();
-        self.contents.clear();
-    }
-}
-
-impl<K: KeyKind, A: Agg> Segments<K, A> {
-    #[inline]
-    fn count(&mut self, at: Span, is_combined: bool) {
-        match self.segments.last_mut() {
-            Some(last) if last.at == at && last.is_combined == is_combined => last.len += 1,
-            _ => self.segments.push(Segment { at, is_combined, len: 1 }),
-        }
-    }
-
-    pub(super) fn deliver(&mut self, agg: &A, store: &mut dyn Store<K, A>, emit: Emit<'_, K, A>) -> Flow {
-        let Partials { keys, accs, rows: given } = &mut self.contents;
-        let (mut rows, mut accs) = (0..given.len(), accs.drain(..).enumerate());
-        for &Segment { at, is_combined, len } in &self.segments {
-            let (mut accs, mut rows) = (accs.by_ref().take(len), rows.by_ref().take(len));
-            match (store.table_of(at), is_combined) {
-                (Some(table), true) => accs.try_for_each(|(index, acc)| {
-                    agg.merge(table.entry(keys.key(index).probe(), || agg.start()), acc)
-                }),
-                (Some(table), false) => rows.try_for_each(|row| {
-                    agg.add(table.entry(given.key(row).probe(), || agg.start()), given.rest(row))
-                }),
-                (None, true) => accs.try_for_each(|(index, acc)| store.merge(agg, at, keys.key(index), acc)),
-                (None, false) => {
-                    rows.try_for_each(|row| store.add(agg, at, given.key(row), given.rest(row), emit))
-                }
-            }?;
-        }
-        Ok(())
-    }
-}
-
-/// One row, or several that have been combined.
-#[cfg(feature = "checkpoint")]
-pub(super) enum Item<'a, A: Agg> {
-    Row(<A::In as Kind>::View<'a>),
-    Acc(&'a A::Acc),
-}
-
-#[cfg(feature = "checkpoint")]
-impl<K: KeyKind, A: Agg> Segments<K, A> {
-    pub(super) fn earliest(&self) -> crate::time::Nanos {
-        self.segments.iter().map(|segment| segment.at.start).min().expect("an empty parcel is not sent")
-    }
-
-    /// What `deliver` would hand over, in its order.
-    pub(super) fn each(
-        &self,
-        mut visit: impl FnMut(Span, crate::table::StoredKey<'_, K>, Item<'_, A>) -> Flow,
-    ) -> Flow {
-        let mut rows = (0..self.contents.rows.len())
-            .map(|row| (self.contents.rows.key(row), Item::Row(self.contents.rows.rest(row))));
-        let mut accs = self
-            .contents
-            .accs
-            .iter()
-            .enumerate()
-            .map(|(index, acc)| (self.contents.keys.key(index), Item::Acc(acc)));
-        self.segments.iter().try_for_each(|&Segment { at, is_combined, len }| {
-            let items: &mut dyn Iterator<Item = _> = if is_combined { &mut accs } else { &mut rows };
-            items.take(len).try_for_each(|(key, item)| visit(at, key, item))
-        })
-    }
 }
 
 pub struct WindowInlet<K: KeyKind, A: Agg> {
@@ -142,8 +51,9 @@ impl<K: KeyKind, A: Agg> Part for WindowInlet<K, A> {
             timeline: self.timeline.clone(),
             at: Span::default(),
             steady: 0,
-            combining: Span::default(),
-            table: Table::default(),
+            current: Pane::default(),
+            others: Vec::new(),
+            spare: Table::default(),
         })
     }
 }
@@ -156,9 +66,35 @@ pub struct WindowOutlet<K: KeyKind, A: Agg> {
     /// Where the last row belonged, and how many in a row have.
     at: Span,
     steady: usize,
-    /// The same as `at` while rows are being combined; otherwise empty.
-    combining: Span,
+    /// The pane whose rows take the quick way. Its span is empty if there is none.
+    current: Pane<K, A>,
+    others: Vec<Pane<K, A>>,
+    /// The table of the last of those that was sent.
+    spare: Table<K, A::Acc>,
+}
+
+struct Pane<K: KeyKind, A: Agg> {
+    span: Span,
     table: Table<K, A::Acc>,
+}
+
+impl<K: KeyKind, A: Agg> Default for Pane<K, A> {
+    fn default() -> Self {
+        Self { span: Span::default(), table: Table::default() }
+    }
+}
+
+impl<K: KeyKind, A: Agg> Pane<K, A> {
+    /// Leaves it without a span.
+    fn send(&mut self, outbox: &mut Outbox<Segments<K, A>>) {
+        let span = std::mem::take(&mut self.span);
+        let Ok(()) = self.table.drain(|key, acc| {
+            let parcel = outbox.owning::<K>(key.probe());
+            parcel.count(span, true);
+            parcel.contents.keys.push(key.probe(), ());
+            Ok::<_, Infallible>(parcel.contents.accs.push(acc))
+        });
+    }
 }
 
 /// Whether a row's moment, a time or a window, belongs to `at`.
@@ -176,37 +112,61 @@ impl<K: KeyKind, A: Agg> WindowOutlet<K, A> {
         key: K::Probe<'_>,
         row: <A::In as Kind>::View<'_>,
     ) -> Flow {
-        if !belongs(moment, self.at) {
-            self.pack();
-            self.steady = 0;
-            self.at = match self.cut {
-                Cut::Panes(grid) => grid.pane(moment.span().start)?,
-                Cut::AsGiven | Cut::RowByRow => moment.span(),
-            };
-        }
-        self.steady += 1;
-        if A::MERGES && self.steady == STEADY_ROWS && !matches!(self.cut, Cut::RowByRow) {
-            self.combining = self.at;
-        }
-        if self.table.len() == MOST_KEYS {
-            self.pack();
-        }
-        if self.combining.start < self.combining.end {
-            return self.agg.add(self.table.entry(key, || self.agg.start()), row);
+        let other = self.others.iter().position(|pane| belongs(moment, pane.span));
+        let at = match (other, self.cut) {
+            (Some(other), _) => self.others[other].span,
+            _ if belongs(moment, self.at) => self.at,
+            (None, Cut::Panes(grid)) => grid.pane(moment.span().start)?,
+            (None, Cut::AsGiven | Cut::RowByRow) => moment.span(),
+        };
+        self.steady = if std::mem::replace(&mut self.at, at) == at { self.steady + 1 } else { 1 };
+        if A::MERGES && !matches!(self.cut, Cut::RowByRow) {
+            let is_here = self.turn_to(at, other);
+            let pane =
+                if is_here { Some(&mut self.current) } else { other.map(|other| &mut self.others[other]) };
+            if let Some(pane) = pane.filter(|pane| pane.table.len() < MOST_KEYS) {
+                return self.agg.add(pane.table.entry(key, || self.agg.start()), row);
+            }
         }
         let parcel = self.outbox.owning::<K>(key);
-        parcel.count(self.at, false);
+        parcel.count(at, false);
         Ok(parcel.contents.rows.push(key, row))
     }
 
-    fn pack(&mut self) {
-        self.combining = Span::default();
-        let Ok(()) = self.table.drain(|key, acc| {
-            let parcel = self.outbox.owning::<K>(key.probe());
-            parcel.count(self.at, true);
-            parcel.contents.keys.push(key.probe(), ());
-            Ok::<_, Infallible>(parcel.contents.accs.push(acc))
-        });
+    /// Makes `at` the current pane if that is worth it, and returns whether it is. `other` is its place among the others.
+    #[inline]
+    fn turn_to(&mut self, at: Span, other: Option<usize>) -> bool {
+        let is_steady = self.steady == STEADY_ROWS;
+        if !A::COMMUTES {
+            // A row that is sent as it is must come after all that has been combined.
+            if at != self.current.span || self.current.table.len() == MOST_KEYS {
+                self.current.send(&mut self.outbox);
+                self.current.span = if is_steady { at } else { Span::default() };
+            }
+        } else if let Some(other) = other.filter(|_| is_steady) {
+            std::mem::swap(&mut self.current, &mut self.others[other]);
+        } else if other.is_none() && at != self.current.span && (is_steady || self.others.len() < MOST_OTHERS)
+        {
+            self.open(at);
+        }
+        at == self.current.span
+    }
+
+    fn open(&mut self, span: Span) {
+        if self.current.table.is_empty() {
+            return self.current.span = span;
+        }
+        if self.others.len() == MOST_OTHERS {
+            self.send_other(0);
+        }
+        let pane = Pane { span, table: std::mem::take(&mut self.spare) };
+        self.others.push(std::mem::replace(&mut self.current, pane));
+    }
+
+    fn send_other(&mut self, index: usize) {
+        let mut pane = self.others.remove(index);
+        pane.send(&mut self.outbox);
+        self.spare = pane.table;
     }
 }
 
@@ -215,8 +175,8 @@ impl<M: Kind<Owned: Moment>, K: KeyKind, A: Agg> Outlet<(M, K, A::In)> for Windo
     fn push(&mut self, (moment, key, row): <(M, K, A::In) as Kind>::View<'_>, near: &[u8]) -> Flow {
         let (moment, key) = (M::own(moment), K::probe(key, near));
         if A::MERGES
-            && belongs(moment, self.combining)
-            && let Some(acc) = self.table.get_mut(key)
+            && belongs(moment, self.current.span)
+            && let Some(acc) = self.current.table.get_mut(key)
         {
             return self.agg.add(acc, row);
         }
@@ -226,13 +186,18 @@ impl<M: Kind<Owned: Moment>, K: KeyKind, A: Agg> Outlet<(M, K, A::In)> for Windo
 
 impl<K: KeyKind, A: Agg> TaskPart for WindowOutlet<K, A> {
     fn flush(&mut self, step: &Step<'_>) -> Flow {
-        step.note_keys(self.table.len());
-        let is_early =
-            |timeline: &Arc<Timeline>| timeline.passed_if_settled(step).is_some_and(|at| at < self.at.end);
-        if !(A::COMMUTES && !step.round.closes && self.timeline.as_ref().is_some_and(is_early)) {
-            within(self.outbox.mailbox.place.op, || Ok(self.pack()))?;
-            self.steady = 0;
-        }
+        step.note_keys(self.current.table.len());
+        let timeline = self.timeline.as_ref().filter(|_| A::COMMUTES && !step.round.closes);
+        let passed = timeline.and_then(|timeline| timeline.passed_if_settled(step)).unwrap_or(Nanos::MAX);
+        within(self.outbox.mailbox.place.op, || {
+            while let Some(index) = self.others.iter().position(|pane| pane.span.end <= passed) {
+                self.send_other(index);
+            }
+            if self.current.span.end <= passed {
+                self.current.send(&mut self.outbox);
+            }
+            Ok(self.steady = 0)
+        })?;
         self.outbox.flush(step)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use super::counts::{Counter, Recent};
 use super::fifo::Fifo;
-use super::outlet::Item;
+use super::segments::Item;
 use super::sessions::{Body, Session};
 use super::sliding::Visits;
 use super::{Grid, Shape, Stores, Windowed, WindowedTask};
@@ -119,10 +119,10 @@ impl<M: Kind<Owned: Moment>, K: KeyKind + StoredKind, A: StoredAgg<In: StoredKin
     }
 
     fn log_input(task: &mut Self::Task, step: &Step<'_>, out: &mut Encoder) -> Flow {
-        let mut last = Span::default();
+        let mut last = None;
         task.mailbox.peek(step, |parcel| {
             parcel.each(|at, key, item| {
-                if std::mem::replace(&mut last, at) != at {
+                if last.replace(at) != Some(at) {
                     AT.write(out).and(at.write(out))?;
                 }
                 match item {
@@ -256,7 +256,7 @@ impl<K: KeyKind + StoredKind, A: StoredAgg<In: StoredKind>> Stores<K, A> {
 }
 
 fn write_fifo<A: StoredAgg>(fifo: &Fifo<A::Acc>, out: &mut Encoder) -> Flow {
-    out.list(&fifo.items, |item, out| {
+    out.list(&*fifo.items, |item, out| {
         item.position.write(out).and(item.arrival.write(out)).and(A::write(&item.acc, out))
     })
 }
