@@ -1,6 +1,7 @@
 //! A batch that comes in several blocks is still one batch to sinks, states and failures.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use trident::prelude::*;
 use trident::source::{IntoSpout, Read, Reading, Source};
@@ -115,6 +116,38 @@ fn batches_grow_with_the_keys_in_the_same_way_in_every_run() {
     });
     assert_eq!(first, second);
     assert_eq!((first.first(), first.iter().max()), (Some(&40), Some(&640)));
+}
+
+#[test]
+fn a_lookup_finds_all_that_a_state_has_made_of_its_table() {
+    let (counts, mut found) = (State::new("counts"), Vec::new());
+    trident! {
+        spout table(n: u64) = numbers(20);
+        spout stream(n: u64) = numbers(100);
+        let counted = table.map(key = |n| n % 2).group_by(key).persistent_aggregate(&counts, rows = Count());
+        stream.map(key = |n| n % 2).lookup(counted, key).project(rows).sink(&mut found);
+    }
+    .succeeds();
+    assert_eq!(found, [Some(10); 100]);
+}
+
+#[test]
+fn a_spout_goes_in_step_with_two_that_are_read_in_turns() {
+    let mut seen = BTreeMap::<_, [u32; 2]>::new();
+    trident! {
+        spout a(n: u64) = numbers(400);
+        spout b(n: u64) = numbers(400);
+        spout other(n: u64) = numbers(800);
+        let (a, _) = a.with(at = |n| Millis(n as i64)).event_time(at, Duration::ZERO);
+        let (b, _) = b.with(at = |n| Millis(n as i64)).event_time(at, Duration::ZERO);
+        let timed = a.merge(b).map(side = || 0_usize);
+        let other = other.map(side = || 1_usize);
+        timed.merge(other).for_each(|side, #[context] ctx| seen.entry(ctx.batch()).or_default()[side] += 1);
+    }
+    .parallelism(2)
+    .succeeds();
+    // Where one of the two ends, the other spout has a round to itself.
+    assert!(seen.values().take(19).all(|&rows| rows == [40, 40]), "{seen:?}");
 }
 
 /// The workers read a quick spout themselves, so one that then blocks must not keep its batches from them.

@@ -114,6 +114,7 @@ impl<'env> Topology<'env> {
     }
 
     /// Sets how many batches may be under way, by default 4. Spouts wait while there are that many.
+    /// Where files and slices are read in rounds of smaller blocks, it counts those.
     pub fn max_pending(mut self, batches: usize) -> Self {
         self.launch.settings.max_pending = batches;
         self

@@ -75,7 +75,7 @@ impl Printer<'_> {
         let (parts, tasks) = (named(names::part), named(names::task));
         let (at, wires) = (self.captures_at(effects), effects.iter().filter_map(|&node| self.wire(node)));
         let closure = spans::closure(at, &code!(#tasks, __step), &code!(#(#runs)* __trident::Ok(())));
-        (code!(#(#heads)*), code!(at => #(#wires)* #graph.commit(#parts, #closure);))
+        (code!(#(#heads)*), code!(at => #(#wires)* #graph.last_stage(#parts, #closure);))
     }
 
     fn place(&self, node: NodeId, tasks: &TokenStream) -> TokenStream {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures_core::Stream;
 
 use crate::error::BoxError;
-use crate::spout::intake::{needs_no_position, one_partition};
+use crate::spout::common::{needs_no_position, one_partition};
 use crate::spout::source::{Budget, Manner, Read, Reading, Records, Source};
 
 /// What [`stream`] returns.

@@ -8,7 +8,6 @@ use std::task::Wake;
 
 use crossbeam_channel::{Receiver, Sender};
 
-pub(crate) use super::run::Run;
 use crate::sync::lock;
 
 /// Why a spout partition gives no more.

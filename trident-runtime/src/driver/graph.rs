@@ -1,6 +1,5 @@
 //! The graphs that generated code builds: one for the data, and one for each DRPC function.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,12 +8,9 @@ use super::keeper::Keeper;
 use super::layout::Layout;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
 use super::recovery::{begin, check_spouts};
-use super::rounds::Round;
 use super::run::Run;
 use super::schedule::{StageShape, Tie};
 use super::threads::Reader;
-use crate::context::Context;
-use crate::exchange::Share;
 use crate::fault::{Fault, Flow, OpId, contain};
 use crate::query::{Calls, Replies};
 use crate::sink::Courier;
@@ -159,7 +155,7 @@ impl<'a> Graph<'a> {
         task: usize,
         work: impl FnOnce(&Step<'_>) -> Flow<T>,
     ) -> Option<T> {
-        let step = outside_batches(&self.run, self.now, self.next_stage(), task, place.tasks);
+        let step = Step::outside_batches(&self.run, self.now, self.next_stage(), task, place.tasks);
         let result = self.fault.is_none().then(|| contain(|| work(&step)))?;
         result.map_err(|fault| self.fault = Some(fault.within(place.op))).ok()
     }
@@ -180,7 +176,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Adds the last stage, where `for_each` and the sinks run once all others have finished the batch.
-    pub fn commit<P: Part<Task: 'a> + 'a>(
+    pub fn last_stage<P: Part<Task: 'a> + 'a>(
         &mut self,
         mut parts: P,
         body: impl FnMut(&mut P::Task, &Step<'_>) -> Flow + Send + 'a,
@@ -220,27 +216,8 @@ impl<'a> Graph<'a> {
         let stage = self.shapes.len();
         let endless = hooks.readers.iter().any(|reader| reader.manner().endless)
             || upstream.iter().any(|&(before, tie)| tie != Tie::Table && self.endless[before]);
-        if let (true, Some(op)) = (endless, hooks.awaits_end) {
-            let reason = "it waits for the end of the input, but a spout before it never ends; use a window";
-            self.fault.get_or_insert(Fault::new(reason).within(op));
-        }
-        if let Some((left, right)) = hooks.pairs_batches {
-            let is_live =
-                |stage: &usize| self.readers.iter().any(|(of, reader)| of == stage && reader.manner().live);
-            let own = |side: &[usize], other: &[usize]| -> Vec<usize> {
-                side.iter().copied().filter(|it| !other.contains(it)).collect()
-            };
-            let sides = [own(left, right), own(right, left)];
-            if sides.iter().all(|own| !own.is_empty()) && sides.iter().flatten().any(is_live) {
-                let reason = "one side has a live spout, whose batches need not meet the other's; join in a window, `within` a time, or by `lookup`";
-                self.fault.get_or_insert(Fault::new(reason).within(place.op));
-            }
-        }
+        self.fault = self.fault.take().or_else(|| self.check(place, &hooks, endless).err());
         self.readers.extend(hooks.readers.into_iter().map(|reader| (stage, reader)));
-        if self.readers.len() > MAX_TASKS {
-            let reason = format!("a topology reads at most {MAX_TASKS} spout partitions");
-            self.fault.get_or_insert(Fault::new(reason).within(place.op));
-        }
 
         self.in_leader.extend(self.next_team().filter(|_| hooks.stays_in_leader));
         let local = self.next_tasks(place);
@@ -264,6 +241,33 @@ impl<'a> Graph<'a> {
         });
     }
 
+    /// Refuses a stage that could never work. It `is_endless` if a spout before it is.
+    fn check(&self, place: Place, hooks: &Hooks<'a>, is_endless: bool) -> Flow {
+        let refuse = |reason: &str, op| Err(Fault::new(reason).within(op));
+        if let Some(op) = hooks.awaits_end.filter(|_| is_endless) {
+            return refuse(
+                "it waits for the end of the input, but a spout before it never ends; use a window",
+                op,
+            );
+        }
+        if let Some((left, right)) = hooks.pairs_batches {
+            let is_live =
+                |stage: &usize| self.readers.iter().any(|(of, reader)| of == stage && reader.manner().live);
+            let own = |side: &[usize], other: &[usize]| -> Vec<usize> {
+                side.iter().copied().filter(|it| !other.contains(it)).collect()
+            };
+            let sides = [own(left, right), own(right, left)];
+            if sides.iter().all(|own| !own.is_empty()) && sides.iter().flatten().any(is_live) {
+                let reason = "one side has a live spout, whose batches need not meet the other's; join in a window, `within` a time, or by `lookup`";
+                return refuse(reason, place.op);
+            }
+        }
+        if self.readers.len() + hooks.readers.len() > MAX_TASKS {
+            return refuse(&format!("a topology reads at most {MAX_TASKS} spout partitions"), place.op);
+        }
+        Ok(())
+    }
+
     /// Has each `state_query` wait for the batch before its own, if spouts that feed it also feed its state.
     pub(super) fn order_queries(&mut self) {
         let mut spouts: Vec<BTreeSet<usize>> = Vec::new();
@@ -277,23 +281,6 @@ impl<'a> Graph<'a> {
             self.shapes[query].awaits_commit =
                 writers.any(|&(writer, _)| !spouts[writer].is_disjoint(&spouts[query]));
         }
-    }
-}
-
-pub(super) fn outside_batches(run: &Run, now: Nanos, stage: usize, task: usize, tasks: usize) -> Step<'_> {
-    let context = Context::new(task, tasks, 0);
-    Step {
-        context,
-        round: Round::whole(0),
-        stage,
-        rank: task,
-        share: Share::WHOLE,
-        active: false,
-        ending: false,
-        now,
-        block: Cell::default(),
-        has_posted: Cell::default(),
-        run,
     }
 }
 

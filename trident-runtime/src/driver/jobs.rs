@@ -1,14 +1,15 @@
 //! Does one job: one task's turn at one round, on whichever thread has claimed it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 
-use super::control::Run;
 use super::graph::Place;
 use super::part::{Publisher, Step, Task};
+use super::pool::Pace;
+use super::run::Run;
 use super::schedule::Job;
 use crate::context::Context;
 use crate::exchange::Share;
@@ -39,8 +40,9 @@ impl<'r, 'a> Jobs<'r, 'a> {
         job.stage + 1 == self.places.len()
     }
 
-    pub fn is_quick(&self, job: Job) -> bool {
-        self.run.stage_gauge(job.stage).is_quick()
+    /// That of the last job of the same stage.
+    pub fn pace(&self, job: Job) -> Pace {
+        Pace::of(self.run.stage_gauge(job.stage).last_job())
     }
 
     /// Returns whether the task has sent rows on.
@@ -67,19 +69,8 @@ impl<'r, 'a> Jobs<'r, 'a> {
         let Job { round, stage, rank, task, active, ending, now } = job;
         let context = Context::new(task, self.places[stage].tasks, round.batch);
         let share = Share::in_process(task, rank, context.tasks, &self.locals[stage]);
-        let step = Step {
-            context,
-            round,
-            stage,
-            rank,
-            share,
-            active,
-            ending,
-            now,
-            block: Cell::default(),
-            has_posted: Cell::default(),
-            run: self.run,
-        };
+        let plain = Step::outside_batches(self.run, now, stage, task, context.tasks);
+        let step = Step { context, round, rank, share, active, ending, ..plain };
         let work = || {
             #[cfg(feature = "cluster")]
             self.peering.before_job(&step)?;
@@ -101,7 +92,7 @@ impl<'r, 'a> Jobs<'r, 'a> {
             static NAME: RefCell<(Option<File>, usize)> =
                 RefCell::new((File::options().write(true).open("/proc/thread-self/comm").ok(), usize::MAX));
         }
-        if cfg!(target_os = "linux") && !self.is_quick(job) {
+        if cfg!(target_os = "linux") && self.pace(job) == Pace::Slow {
             let stage = self.run.first_stage + job.stage;
             NAME.with_borrow_mut(|(file, named)| {
                 if let Some(file) = file.as_mut().filter(|_| std::mem::replace(named, stage) != stage) {

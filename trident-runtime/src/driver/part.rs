@@ -9,9 +9,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
-use super::control::Run;
 use super::keeper::Keeper;
 use super::rounds::Round;
+use super::run::Run;
 use super::threads::Reader;
 use crate::context::Context;
 use crate::exchange::Share;
@@ -48,7 +48,24 @@ pub(crate) struct BlockRead {
     pub has_next: bool,
 }
 
-impl Step<'_> {
+impl<'a> Step<'a> {
+    /// A step that belongs to no batch, as when a task opens or closes.
+    pub(super) fn outside_batches(run: &'a Run, now: Nanos, stage: usize, task: usize, tasks: usize) -> Self {
+        Self {
+            context: Context::new(task, tasks, 0),
+            round: Round::whole(0),
+            stage,
+            rank: task,
+            share: Share::WHOLE,
+            active: false,
+            ending: false,
+            now,
+            block: Cell::default(),
+            has_posted: Cell::default(),
+            run,
+        }
+    }
+
     #[inline]
     pub fn context(&self) -> &Context {
         &self.context

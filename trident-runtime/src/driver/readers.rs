@@ -82,6 +82,15 @@ impl ReaderState<'_> {
         !self.manner.live || self.manner.backlog_pause == Duration::MAX || self.streak >= 2
     }
 
+    /// Whether it has yet to say if it has a block for the next round.
+    fn is_undecided(&self) -> bool {
+        match self.supply {
+            Supply::Reading => true,
+            Supply::Paused => self.tables.is_empty() && (self.unparsed > 0 || self.has_news),
+            _ => false,
+        }
+    }
+
     fn is_silent_for(&self, time: Duration) -> bool {
         match self.supply {
             Supply::Idle(since) => since.elapsed() >= time,
@@ -196,8 +205,7 @@ impl<'a> Readers<'a> {
     pub fn take_offers(&mut self, round: Round) -> Vec<usize> {
         self.release_from_tables();
         // Spouts that are not live go in step, so that batch n holds the nth batch of each.
-        let in_step =
-            !self.all.iter().any(|reader| !reader.manner.live && matches!(reader.supply, Supply::Reading));
+        let in_step = !self.all.iter().any(|reader| !reader.manner.live && reader.is_undecided());
         let (mut taken, mut has_ended) = (Vec::new(), false);
         for (index, reader) in
             self.all.iter_mut().enumerate().filter(|(_, reader)| in_step || reader.manner.live)
@@ -251,6 +259,10 @@ impl<'a> Readers<'a> {
     /// Whether all have their rows at hand, and leave the batches to the runtime, as files do.
     pub fn are_cut_freely(&self) -> bool {
         self.all.iter().all(|reader| reader.manner.is_stored_input() && !reader.manner.chooses_batches)
+    }
+
+    pub fn await_tables(&self) -> bool {
+        self.all.iter().any(|reader| !reader.tables.is_empty())
     }
 
     /// Whether any reader is neither idle nor at its end.

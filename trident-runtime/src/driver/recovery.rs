@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::control::Run;
 use super::keeper::Keeper;
+use super::run::Run;
 use super::threads::{Line, Reader};
 use crate::checkpoint::ledger::{Ledger, or_forget};
 use crate::checkpoint::manifest::{Role, Signature};

@@ -4,9 +4,10 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 use std::thread::Builder;
 
-use super::graph::{Graph, outside_batches};
+use super::graph::Graph;
 use super::jobs::Jobs;
 use super::lookups::order_lookups;
+use super::part::Step;
 use super::readers::{ReaderState, Readers};
 use super::recovery::start_keepers;
 use super::schedule::{Failure, Schedule};
@@ -132,8 +133,9 @@ impl Graph<'_> {
         for (stage, tasks) in std::mem::take(&mut self.tasks).into_iter().enumerate() {
             let (place, local) = (self.shapes[stage].place, self.shapes[stage].local.clone());
             for (index, mut task) in local.zip(tasks) {
-                let closed =
-                    contain(|| task.close(&outside_batches(&self.run, self.now, stage, index, place.tasks)));
+                let closed = contain(|| {
+                    task.close(&Step::outside_batches(&self.run, self.now, stage, index, place.tasks))
+                });
                 let dropped = closed.and(contain(|| Ok(drop(task))));
                 result =
                     result.and(dropped.map_err(|fault| Failure::outside_batches(fault.within(place.op))));

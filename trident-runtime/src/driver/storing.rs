@@ -9,8 +9,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::control::Run;
 use super::part::Publisher;
+use super::run::Run;
 use crate::checkpoint::ledger::Ledger;
 use crate::fault::{Flow, contain};
 use crate::sink::Courier;

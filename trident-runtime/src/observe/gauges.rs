@@ -162,9 +162,9 @@ impl Running {
 }
 
 impl StageGauge {
-    /// Whether its last job took no longer than a few hand-overs between threads would.
-    pub fn is_quick(&self) -> bool {
-        self.last_job.load(Relaxed) < 100_000
+    /// How long its last job took; forever if it has had none.
+    pub fn last_job(&self) -> Duration {
+        Duration::from_nanos(self.last_job.load(Relaxed))
     }
 
     pub fn entries(&self) -> Option<u64> {

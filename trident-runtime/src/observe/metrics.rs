@@ -34,7 +34,7 @@ use crate::time::{Nanos, Time};
 #[derive(Clone)]
 pub struct Monitor(pub(crate) Arc<Gauges>);
 
-/// A topology's totals at one moment. They move when a task finishes a batch. See [`Monitor`] for an example.
+/// A topology's totals at one moment. They move when a task finishes a batch or a round of one. See [`Monitor`] for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Metrics {
@@ -56,7 +56,7 @@ pub struct Metrics {
     pub total_commit_latency: Duration,
     /// Calls that were tried again after a [`Transient`](crate::Transient) error.
     pub retries: u64,
-    /// The last 20, newest first. Of the rows that go to `split_errors`, each task's first in a batch is here.
+    /// The last 20, newest first. Of the rows that go to `split_errors`, each task's first in a batch or round is here.
     pub recent_errors: Vec<RecentError>,
 }
 

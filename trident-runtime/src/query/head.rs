@@ -95,6 +95,8 @@ impl<K: KeyKind, R: Kind, Setup, Of, T: Table<K::Owned>, How: Maker<Setup, T>> P
     where
         Self: 'a,
     {
+        // An outside table is asked once for each batch.
+        hooks.needs_whole_batches = self.queried.1.is_none();
         Ok(hooks.reads_state = self.queried.1)
     }
 

@@ -7,7 +7,7 @@ use super::{Packed, Sink, SinkCheckpoint, SinkContext};
 use crate::checkpoint::ledger::{Ledger, or_forget};
 use crate::checkpoint::log::{Entry, Log};
 use crate::checkpoint::manifest::{Role, Signature};
-use crate::driver::control::Run;
+use crate::driver::run::Run;
 use crate::error::BoxError;
 use crate::fault::{Fault, Flow, OpId, within};
 use crate::sync::lock;

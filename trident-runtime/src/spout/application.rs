@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use super::intake::{needs_no_position, one_partition};
+use super::common::{needs_no_position, one_partition};
 use super::queue::{Filler, Sender, Taker};
 use super::source::{Batches, Budget, Manner, Pump, Read, Reading, Records, Source};
 use crate::error::{BoxError, Error, Result, Unanswered};

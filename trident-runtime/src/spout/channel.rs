@@ -2,7 +2,7 @@
 
 use crossbeam_channel::{Receiver, TryRecvError};
 
-use super::intake::{needs_no_position, one_partition};
+use super::common::{needs_no_position, one_partition};
 use super::source::{Budget, Manner, Read, Reading, Records, Source};
 use crate::error::BoxError;
 

@@ -2,7 +2,7 @@
 
 use std::iter::Cycle;
 
-use super::intake::{ANOTHER_SPOUT, one_partition};
+use super::common::{ANOTHER_SPOUT, one_partition};
 use super::iter::{NOT_RESUMABLE, is_endless};
 use super::source::{Batches, Manner, Pump, Read, Reading, Source};
 use crate::error::BoxError;

@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::intake::{ANOTHER_SPOUT, one_partition};
+use super::common::{ANOTHER_SPOUT, one_partition};
 use super::queue::{Filler, Sender, Taker};
 use super::source::{Budget, Manner, Pump, Read, Reading, Records, Source};
 use crate::driver::control::Control;

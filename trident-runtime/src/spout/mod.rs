@@ -2,11 +2,13 @@
 
 mod application;
 mod channel;
+pub(crate) mod common;
 mod fixed;
 pub(crate) mod intake;
 mod iter;
 mod partitions;
 pub(crate) mod queue;
+mod reader;
 mod slice;
 pub mod source;
 mod user;

@@ -1,6 +1,6 @@
 //! Slices as spouts: read in place, with no copy.
 
-use super::intake::one_partition;
+use super::common::one_partition;
 use super::source::{Read, Reading, Records, Source};
 use crate::error::BoxError;
 

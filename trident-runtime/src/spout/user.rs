@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::intake::one_partition;
+use super::common::one_partition;
 use super::source::{BadRecord, Block, Budget, Emits, Manner, Pump, Read, Reading, Share, Source};
 use crate::emitter::Emitter;
 use crate::error::BoxError;

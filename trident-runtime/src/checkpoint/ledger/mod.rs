@@ -15,7 +15,7 @@ pub(crate) use self::shared::SinkState;
 use super::log::{Entry, Log};
 use super::manifest::{EventTimes, Item, Manifest, Role, Signature, damaged};
 use super::{Segment, Store, Transaction};
-use crate::driver::control::Run;
+use crate::driver::run::Run;
 use crate::fault::{Fault, Flow, OpId, contain, within};
 use crate::sync::lock;
 use crate::time::Nanos;

@@ -37,7 +37,11 @@ impl Schedule<'_> {
 
     /// What `input_batches` will be at the latest once a batch of input that is cut from now on is committed.
     pub fn after_more_input(&self) -> u64 {
-        self.input_batches + self.unstored_batches() + self.pending.len() as u64 + 1
+        self.input_batches
+            + self.unstored_batches()
+            + self.pending.len() as u64
+            + u64::from(self.open_input.is_some())
+            + 1
     }
 
     /// Whether there is nothing left to do until more input comes; or, if input never pauses, whether
@@ -82,7 +86,8 @@ impl Schedule<'_> {
         self.readers.unfinished_stages().for_each(|stage| ended[stage] = false);
 
         let mut is_needed = !readers.is_empty() || !round.opens() && !self.readers.may_have_more();
-        round.closes |= readers.is_empty();
+        // What a table's stages hold back until the close has to be in the lookup before its stream comes.
+        round.closes |= readers.is_empty() || self.readers.await_tables();
         let mut stages = Vec::with_capacity(self.stages.len());
         for (index, stage) in self.stages.iter_mut().enumerate() {
             let upstream = &stage.shape.upstream;

@@ -13,9 +13,10 @@ use crossbeam_channel::{Receiver, never, select_biased};
 
 use self::reading::Desk;
 pub(crate) use self::reading::Reader;
-use super::control::{Alarm, Run};
+use super::control::Alarm;
 use super::jobs::Jobs;
 use super::pool::Pool;
+use super::run::Run;
 use super::schedule::{Failure, Schedule};
 use super::storing::Storing;
 use super::timer::Timer;

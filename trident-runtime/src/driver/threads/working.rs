@@ -4,7 +4,7 @@
 //! passes through every stage without a hand-over. Workers start when they are needed, and sleep when idle.
 
 use super::{Crew, Shared};
-use crate::driver::pool::{PATIENCE, Pool};
+use crate::driver::pool::{PATIENCE, Pace, Pool};
 use crate::driver::readers::Supply;
 use crate::sync::{lock, unpoisoned};
 
@@ -30,7 +30,7 @@ impl<'a> Shared<'_, 'a> {
                 self.jobs.name_thread(job);
                 let result = self.jobs.perform(job);
                 pool = lock(&self.pool);
-                pool.schedule.finish(job, result);
+                pool.finish(job, result, self.jobs.pace(job));
             } else if pool.schedule.is_over() {
                 return self.summon(pool, crew);
             } else {
@@ -54,12 +54,13 @@ impl<'a> Shared<'_, 'a> {
         let mut pool = lock(&self.pool);
         pool.schedule.supply(index, supply);
         let mut carries = pool.schedule.has_fresh_batch();
-        while carries && let Some(job) = pool.carry(|job| self.jobs.is_quick(job)) {
+        while carries && let Some(job) = pool.carry(|job| self.jobs.pace(job) < Pace::Slow) {
             self.summon(pool, crew);
             let result = self.jobs.perform(job);
             pool = lock(&self.pool);
-            pool.schedule.finish(job, result);
-            carries = self.jobs.is_quick(job);
+            let pace = self.jobs.pace(job);
+            pool.finish(job, result, pace);
+            carries = pace < Pace::Slow;
             pool.is_carrying = false;
         }
         self.summon(pool, crew);
