@@ -5,22 +5,31 @@
 //!
 //! To keep checkpoints somewhere new, implement [`Store`]; see there for an example.
 
-// Without the feature no pipeline can ask for a checkpoint, but connectors are still written against this.
-#![cfg_attr(not(feature = "checkpoint"), allow(dead_code))]
-
-pub(crate) mod encoding;
-pub(crate) mod ledger;
-pub(crate) mod log;
-pub(crate) mod manifest;
 mod store;
-mod summary;
 
 #[cfg(feature = "checkpoint")]
 pub(crate) mod durable;
 #[cfg(feature = "checkpoint")]
+pub(crate) mod encoding;
+#[cfg(feature = "checkpoint")]
+pub(crate) mod ledger;
+#[cfg(feature = "checkpoint")]
+pub(crate) mod log;
+#[cfg(feature = "checkpoint")]
+pub(crate) mod manifest;
+#[cfg(feature = "checkpoint")]
+mod summary;
+#[cfg(feature = "checkpoint")]
 pub(crate) mod values;
 
+/// Without the feature no run has a ledger, and what only a checkpoint needs is not compiled.
+#[cfg(not(feature = "checkpoint"))]
+pub(crate) mod ledger {
+    pub(crate) enum Ledger {}
+}
+
 pub use store::{Segment, Store, Transaction};
+#[cfg(feature = "checkpoint")]
 pub use summary::{SinkSummary, SpoutSummary, StateSummary, Summary};
 
 use crate::fault::Fault;

@@ -1,8 +1,10 @@
 //! The interface to whatever keeps a checkpoint's bytes.
 
-use super::Summary;
-use super::manifest::Manifest;
-use crate::error::{BoxError, Error, Result};
+#[cfg(feature = "checkpoint")]
+use super::{Summary, manifest::Manifest};
+#[cfg(feature = "checkpoint")]
+use crate::error::Error;
+use crate::error::{BoxError, Result};
 
 /// Where a checkpoint is kept: one manifest with a version, and numbered logs of segments. All are opaque bytes.
 ///
@@ -83,6 +85,7 @@ pub trait Store: Send {
     /// # Errors
     ///
     /// If the manifest cannot be read, is damaged, or is of a newer format.
+    #[cfg(feature = "checkpoint")]
     fn inspect(&mut self) -> Result<Summary> {
         let manifest = self.manifest().and_then(|bytes| Manifest::read(bytes.as_deref()));
         manifest.map(Summary::of).map_err(Error::new)
@@ -94,6 +97,7 @@ pub trait Store: Send {
     /// # Errors
     ///
     /// If the store is in use, or cannot be read or written.
+    #[cfg(feature = "checkpoint")]
     fn forget(&mut self, name: &str) -> Result<bool> {
         let mut forget = || -> Result<bool, BoxError> {
             self.lock()?;

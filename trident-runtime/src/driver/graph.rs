@@ -1,18 +1,19 @@
 //! The graphs that generated code builds: one for the data, and one for each DRPC function.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::keeper::Keeper;
 use super::layout::Layout;
 use super::part::{Assembled, Hooks, Part, Publisher, Step, Task};
-use super::recovery::{begin, check_spouts};
+#[cfg(feature = "checkpoint")]
+use super::recovery::begin;
 use super::run::Run;
 use super::schedule::{StageShape, Tie};
-use super::threads::Reader;
-use crate::fault::{Fault, Flow, OpId, contain};
+use super::threads::{Line, Reader};
+use crate::fault::{Fault, Flow, OpId, contain, within};
 use crate::query::{Calls, Replies};
+#[cfg(feature = "checkpoint")]
 use crate::sink::Courier;
 use crate::state::StateId;
 use crate::time::{Nanos, Timeline};
@@ -37,6 +38,7 @@ pub struct Graph<'a> {
     /// Each spout partition, and the stage that it feeds.
     pub(super) readers: Vec<(usize, Box<dyn Reader<'a> + 'a>)>,
     pub(super) publishers: Vec<Publisher<'a>>,
+    #[cfg(feature = "checkpoint")]
     pub(super) couriers: Vec<Box<dyn Courier + 'a>>,
     /// For each stage, whether a spout that never ends feeds it.
     endless: Vec<bool>,
@@ -55,7 +57,7 @@ pub struct Graph<'a> {
     /// The graphs of the DRPC functions that run beside it.
     pub(super) functions: Vec<Self>,
     /// The teams whose tasks all run in process 0 of a cluster.
-    in_leader: BTreeSet<usize>,
+    in_leader: Vec<usize>,
     /// Whether it is a DRPC function that another process runs.
     is_elsewhere: bool,
     #[cfg(feature = "cluster")]
@@ -65,9 +67,11 @@ pub struct Graph<'a> {
 type Opener<'o, 'a> = &'o mut dyn FnMut(&Step<'_>) -> Flow<Box<dyn Task + 'a>>;
 
 impl<'a> Graph<'a> {
+    #[cfg_attr(not(feature = "checkpoint"), expect(unused_mut))]
     pub fn new(mut layout: Layout<'a>, timelines: &[&Arc<Timeline>]) -> Self {
-        let mut run = Run::new(&layout.launch, 0);
-        let fault = contain(|| layout.recover(&mut run)).err();
+        let (mut run, fault) = (Run::new(&layout.launch, 0), None);
+        #[cfg(feature = "checkpoint")]
+        let fault = fault.or(contain(|| layout.recover(&mut run)).err());
         let keepers = timelines.iter().map(|&timeline| timeline.clone() as Arc<dyn Keeper>).collect();
         let graph = Self { keepers, fault, ..Self::empty(layout.launch, run) };
         #[cfg(feature = "cluster")]
@@ -84,6 +88,7 @@ impl<'a> Graph<'a> {
             tasks: Vec::new(),
             readers: Vec::new(),
             publishers: Vec::new(),
+            #[cfg(feature = "checkpoint")]
             couriers: Vec::new(),
             endless: Vec::new(),
             keepers: Vec::new(),
@@ -94,7 +99,7 @@ impl<'a> Graph<'a> {
             fault: None,
             calls: None,
             functions: Vec::new(),
-            in_leader: BTreeSet::new(),
+            in_leader: Vec::new(),
             is_elsewhere: false,
             #[cfg(feature = "cluster")]
             peering: Default::default(),
@@ -184,9 +189,12 @@ impl<'a> Graph<'a> {
         // Whatever can refuse the start comes before the first write to the store, and that before any sink opens.
         #[cfg(feature = "cluster")]
         crate::cluster::stand_ins(&mut self.readers, &self.run);
-        self.fault = self.fault.take().or_else(|| check_spouts(&mut self.readers, &self.run).err());
+        self.fault = self.fault.take().or_else(|| self.check_spouts().err());
         let hooks = self.register(&mut |hooks| parts.register(hooks));
-        self.fault = self.fault.take().or_else(|| begin(&mut self.readers, &self.run, self.now).err());
+        #[cfg(feature = "checkpoint")]
+        if self.fault.is_none() {
+            self.fault = begin(&mut self.readers, &self.run, self.now).err();
+        }
         let mut body = Some(body);
         let upstream = (0..self.shapes.len()).map(|stage| (stage, Tie::Rows)).collect();
         self.add(Place { op: 0, tasks: 1 }, upstream, false, hooks, &mut |step| {
@@ -226,6 +234,7 @@ impl<'a> Graph<'a> {
         self.endless.push(endless);
         self.needs_whole_batches |= hooks.needs_whole_batches;
         self.publishers.extend(hooks.publishers);
+        #[cfg(feature = "checkpoint")]
         self.couriers.extend(hooks.couriers);
         self.writes.extend(hooks.writes_state.map(|state| (stage, state)));
         self.reads.extend(hooks.reads_state.map(|state| (stage, state)));
@@ -239,6 +248,13 @@ impl<'a> Graph<'a> {
             acts_at_end: hooks.acts_at_end,
             awaits_commit: false,
         });
+    }
+
+    fn check_spouts(&mut self) -> Flow {
+        let line = Line::new(&self.run);
+        self.readers
+            .iter_mut()
+            .try_for_each(|(_, reader)| contain(|| within(reader.op(), || reader.check(&line))))
     }
 
     /// Refuses a stage that could never work. It `is_endless` if a spout before it is.
@@ -270,16 +286,20 @@ impl<'a> Graph<'a> {
 
     /// Has each `state_query` wait for the batch before its own, if spouts that feed it also feed its state.
     pub(super) fn order_queries(&mut self) {
-        let mut spouts: Vec<BTreeSet<usize>> = Vec::new();
+        // For each stage, whether each stage is a spout that feeds it.
+        let mut spouts: Vec<Vec<bool>> = Vec::new();
         for (stage, shape) in self.shapes.iter().enumerate() {
-            let inputs = shape.upstream.iter().filter(|(_, tie)| *tie != Tie::Time);
-            let inherited = inputs.flat_map(|&(before, _)| spouts[before].clone());
-            spouts.push(inherited.chain(shape.upstream.is_empty().then_some(stage)).collect());
+            let inherits = |spout: usize| {
+                shape.upstream.iter().any(|&(before, tie)| tie != Tie::Time && spouts[before][spout])
+            };
+            let feeds = |spout| inherits(spout) || spout == stage && shape.upstream.is_empty();
+            let own = (0..self.shapes.len()).map(feeds).collect();
+            spouts.push(own);
         }
         for &(query, state) in &self.reads {
             let mut writers = self.writes.iter().filter(|(_, written)| *written == state);
             self.shapes[query].awaits_commit =
-                writers.any(|&(writer, _)| !spouts[writer].is_disjoint(&spouts[query]));
+                writers.any(|&(writer, _)| spouts[writer].iter().zip(&spouts[query]).any(|(a, b)| *a && *b));
         }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::rounds::Round;
+#[cfg(feature = "checkpoint")]
 use crate::checkpoint::ledger::Ledger;
 use crate::sync::lock;
 use crate::time::Nanos;
@@ -26,6 +27,7 @@ pub(crate) trait Keeper: Send + Sync {
 
     /// Called after `start` under a checkpoint. `names` gives a reader's spout, and a name for its partition that
     /// it has not given before.
+    #[cfg(feature = "checkpoint")]
     fn resume(&self, _ledger: &Ledger, _names: &mut dyn FnMut(usize) -> (String, String)) {}
 
     #[cfg(feature = "cluster")]

@@ -1,16 +1,22 @@
 //! What is known before a topology's stages are built: its settings, its store and its cluster.
 
+#[cfg(feature = "checkpoint")]
 use std::sync::Arc;
 
 use super::graph::MAX_TASKS;
+#[cfg(feature = "checkpoint")]
 use super::rounds::BatchScale;
+#[cfg(feature = "checkpoint")]
 use super::run::Run;
 use crate::checkpoint::Store;
+#[cfg(feature = "checkpoint")]
 use crate::checkpoint::ledger::Ledger;
 #[cfg(feature = "cluster")]
 use crate::cluster::Transport;
 use crate::error::Result;
-use crate::fault::{Fault, Flow, OpId, within};
+use crate::fault::{Fault, OpId};
+#[cfg(feature = "checkpoint")]
+use crate::fault::{Flow, within};
 use crate::observe::outline::Sketch;
 use crate::topology::Launch;
 use crate::window::Shape;
@@ -50,6 +56,7 @@ impl<'env> Layout<'env> {
     }
 
     /// Connects `run` to its cluster, and opens its checkpoint.
+    #[cfg(feature = "checkpoint")]
     pub(super) fn recover(&mut self, run: &mut Run) -> Flow {
         #[cfg(feature = "cluster")]
         if let Some(transport) = self.transport.take() {

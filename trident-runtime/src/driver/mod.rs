@@ -23,12 +23,14 @@ mod lookups;
 pub(crate) mod part;
 pub(crate) mod pool;
 pub(crate) mod readers;
+#[cfg(feature = "checkpoint")]
 mod recovery;
 pub(crate) mod rounds;
 pub(crate) mod run;
 mod running;
 pub(crate) mod schedule;
 pub(crate) mod seat;
+#[cfg(feature = "checkpoint")]
 pub(crate) mod storing;
 pub(crate) mod threads;
 mod timer;

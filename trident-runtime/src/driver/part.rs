@@ -16,6 +16,7 @@ use super::threads::Reader;
 use crate::context::Context;
 use crate::exchange::Share;
 use crate::fault::{Flow, OpId, contain};
+#[cfg(feature = "checkpoint")]
 use crate::sink::Courier;
 use crate::state::StateId;
 use crate::time::{Nanos, Stamp};
@@ -139,6 +140,7 @@ pub(crate) type Publisher<'a> = Box<dyn FnMut(u64) + Send + 'a>;
 /// What a stage's parts ask of the driver.
 pub struct Hooks<'a> {
     pub(crate) run: Arc<Run>,
+    #[cfg(feature = "checkpoint")]
     pub(crate) couriers: Vec<Box<dyn Courier + 'a>>,
     pub(crate) readers: Vec<Box<dyn Reader<'a> + 'a>>,
     pub(crate) publishers: Vec<Publisher<'a>>,
@@ -161,11 +163,12 @@ pub struct Hooks<'a> {
 
 impl Hooks<'_> {
     pub(super) fn new(run: Arc<Run>) -> Self {
-        let (couriers, readers, publishers, keepers) = Default::default();
+        let (readers, publishers, keepers) = Default::default();
         let (acts_at_end, awaits_end, pairs_batches, loads_first) = Default::default();
         Self {
             run,
-            couriers,
+            #[cfg(feature = "checkpoint")]
+            couriers: Vec::new(),
             readers,
             publishers,
             keepers,

@@ -14,11 +14,6 @@ use crate::time::Nanos;
 /// A spout partition, and the stage that it feeds.
 type Staged<'a> = (usize, Box<dyn Reader<'a> + 'a>);
 
-pub(super) fn check_spouts(readers: &mut [Staged<'_>], run: &Run) -> Flow {
-    let line = Line::new(run);
-    readers.iter_mut().try_for_each(|(_, reader)| contain(|| within(reader.op(), || reader.check(&line))))
-}
-
 /// The last things that can refuse the start, and then the first write to the store.
 #[cfg_attr(not(feature = "cluster"), expect(unused_variables))]
 pub(super) fn begin(readers: &mut [Staged<'_>], run: &Run, now: Nanos) -> Flow {
@@ -61,15 +56,7 @@ fn resume_spouts(readers: &mut [Staged<'_>], ledger: &Ledger, run: &Run) -> Flow
     })
 }
 
-pub(super) fn start_keepers(
-    keepers: &[Arc<dyn Keeper>],
-    readers: &[Staged<'_>],
-    now: Nanos,
-    ledger: Option<&Ledger>,
-) {
-    let stages: Vec<_> = readers.iter().map(|&(stage, _)| stage).collect();
-    keepers.iter().for_each(|keeper| keeper.start(now, &stages));
-    let Some(ledger) = ledger else { return };
+pub(super) fn resume_keepers(keepers: &[Arc<dyn Keeper>], readers: &[Staged<'_>], ledger: &Ledger) {
     // One spout may feed several `event_time`s.
     let mut uses = BTreeMap::new();
     let mut names = |index: usize| {

@@ -53,7 +53,7 @@ pub(crate) struct BatchScale {
     has_rounds: AtomicBool,
     max_pending: u64,
     /// The batches of earlier runs.
-    earlier: u64,
+    pub earlier: u64,
 }
 
 impl BatchScale {

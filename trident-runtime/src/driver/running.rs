@@ -9,8 +9,10 @@ use super::jobs::Jobs;
 use super::lookups::order_lookups;
 use super::part::Step;
 use super::readers::{ReaderState, Readers};
-use super::recovery::start_keepers;
+#[cfg(feature = "checkpoint")]
+use super::recovery::resume_keepers;
 use super::schedule::{Failure, Schedule};
+#[cfg(feature = "checkpoint")]
 use super::storing::Storing;
 use super::threads;
 use crate::error::{Error, Result};
@@ -80,7 +82,10 @@ impl Graph<'_> {
         let mut states: Vec<_> =
             readers.iter().map(|(stage, it)| ReaderState::new(*stage, it.manner())).collect();
         order_lookups(&mut states, &self.lookups);
-        start_keepers(&self.keepers, &readers, self.now, run.ledger.as_ref());
+        let stages: Vec<_> = readers.iter().map(|&(stage, _)| stage).collect();
+        self.keepers.iter().for_each(|keeper| keeper.start(self.now, &stages));
+        #[cfg(feature = "checkpoint")]
+        run.ledger.iter().for_each(|ledger| resume_keepers(&self.keepers, &readers, ledger));
 
         #[cfg(feature = "cluster")]
         self.peering.start(&self.keepers);
@@ -95,6 +100,7 @@ impl Graph<'_> {
                 hook.iter_mut().for_each(|hook| hook(commit));
             }));
         }
+        #[cfg(feature = "checkpoint")]
         let storing = run.commits_apart().then(|| {
             let (publishers, couriers) =
                 (std::mem::take(&mut publishers), std::mem::take(&mut self.couriers));
@@ -122,6 +128,7 @@ impl Graph<'_> {
             schedule,
             jobs,
             readers.into_iter().map(|(_, reader)| reader).collect(),
+            #[cfg(feature = "checkpoint")]
             storing,
             announce,
         )

@@ -1,6 +1,5 @@
 //! Parcels on their way to a stage's tasks. Posting never blocks; `max_pending` bounds what can pile up.
 
-use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -94,7 +93,8 @@ pub(crate) type Postmark = (u64, usize, usize);
 pub struct Mailbox<P> {
     pub(crate) place: Place,
     pub(crate) route: Route,
-    inboxes: Vec<Mutex<BTreeMap<Postmark, Arc<P>>>>,
+    /// Each in order.
+    inboxes: Vec<Mutex<Vec<(Postmark, Arc<P>)>>>,
     /// Emptied parcels, by the task that read them alone: they are still in its core's cache, and writing to
     /// what another core holds is slow. Those that several tasks read count as task 0's.
     spare: Vec<Mutex<Vec<P>>>,
@@ -157,27 +157,30 @@ impl<P: Parcel> Mailbox<P> {
     pub(crate) fn post(&self, tasks: Range<usize>, postmark: Postmark, parcel: P) {
         let copies = std::iter::repeat_n(Arc::new(parcel), tasks.len());
         for (inbox, parcel) in self.inboxes[tasks].iter().zip(copies) {
-            lock(inbox).insert(postmark, parcel);
+            let inbox = &mut *lock(inbox);
+            inbox.insert(inbox.partition_point(|(other, _)| *other < postmark), (postmark, parcel));
         }
     }
 
     /// This task's parcels up to this round, in order. Those of an earlier batch, which is a DRPC call that it has
     /// skipped, are dropped.
     pub(crate) fn collect(&self, step: &Step<'_>) -> Vec<(Postmark, Arc<P>)> {
-        lock(&self.inboxes[step.context.task])
-            .extract_if(..(step.round.number + 1, 0, 0), |_, _| true)
-            .filter(|((round, ..), _)| *round >= step.round.first)
-            .collect()
+        let inbox = &mut *lock(&self.inboxes[step.context.task]);
+        let [first, end] = [step.round.first, step.round.number + 1].map(|round| Self::before(inbox, round));
+        inbox.drain(..end).skip(first).collect()
+    }
+
+    fn before(inbox: &[(Postmark, Arc<P>)], round: u64) -> usize {
+        inbox.partition_point(|(postmark, _)| postmark.0 < round)
     }
 
     /// The same, and leaves them where they are.
     #[cfg(feature = "checkpoint")]
     pub(crate) fn peek(&self, step: &Step<'_>, read: impl FnMut(&P) -> Flow) -> Flow {
         let inbox = lock(&self.inboxes[step.context.task]);
-        let parcels: Vec<_> =
-            inbox.range(..(step.round.number + 1, 0, 0)).map(|(_, it)| it.clone()).collect();
+        let parcels = inbox[..Self::before(&inbox, step.round.number + 1)].to_vec();
         drop(inbox);
-        parcels.iter().map(Arc::as_ref).try_for_each(read)
+        parcels.iter().map(|(_, parcel)| &**parcel).try_for_each(read)
     }
 
     /// Keeps the parcel's buffers, if no other task still reads it.

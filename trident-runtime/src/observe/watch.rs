@@ -1,6 +1,5 @@
 //! The thread that looks at a run's metrics now and then, for whoever shows or exports them.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
@@ -37,12 +36,13 @@ pub(crate) fn watch(monitor: &Monitor, settings: &Settings, ended: &Receiver<()>
 /// Logs each stage that stays at one batch for too long, once.
 struct Stalls {
     limit: Duration,
-    stuck: BTreeSet<usize>,
+    /// For each stage, whether it has been logged since it last moved.
+    stuck: Vec<bool>,
 }
 
 impl Stalls {
     fn new(limit: Duration) -> Self {
-        Self { limit, stuck: BTreeSet::new() }
+        Self { limit, stuck: Vec::new() }
     }
 }
 
@@ -52,11 +52,12 @@ impl Observer for Stalls {
     }
 
     fn observe(&mut self, metrics: &Metrics) {
-        for (index, stage) in metrics.stages.iter().enumerate() {
+        self.stuck.resize(metrics.stages.len(), false);
+        for (stage, is_stuck) in metrics.stages.iter().zip(&mut self.stuck) {
             let longest =
                 stage.tasks.iter().enumerate().filter_map(|(task, it)| Some((it.current?, task))).max();
             match longest.filter(|&(time, _)| time >= self.limit) {
-                Some((time, task)) if self.stuck.insert(index) => {
+                Some((time, task)) if !std::mem::replace(is_stuck, true) => {
                     let message = format!(
                         "the stage {:?} is stuck: task {task} has been at one batch for {time:.1?}",
                         stage.name
@@ -69,7 +70,7 @@ impl Observer for Stalls {
                     eprintln!("trident: {message}");
                 }
                 Some(_) => {}
-                None => _ = self.stuck.remove(&index),
+                None => *is_stuck = false,
             }
         }
     }

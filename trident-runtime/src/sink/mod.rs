@@ -2,13 +2,18 @@
 
 mod context;
 mod delivery;
+#[cfg(feature = "checkpoint")]
+mod exactly_once;
 mod memory;
+#[cfg(feature = "checkpoint")]
 mod outbox;
 mod resume;
+mod shared;
 
 pub use self::context::{SinkCheckpoint, SinkContext};
 pub use self::delivery::{Delivery, collect};
 pub(crate) use self::memory::{ABANDONED, PATIENCE};
+#[cfg(feature = "checkpoint")]
 pub(crate) use self::outbox::Courier;
 pub use self::resume::{Packed, Resume};
 use crate::error::BoxError;

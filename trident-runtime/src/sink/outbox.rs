@@ -1,30 +1,15 @@
 //! The way of an exactly-once sink's rows: from the last stage into the checkpoint, and from there to the sink.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::resume::{Exact, Pack, Unpack};
-use super::{Packed, Sink, SinkCheckpoint, SinkContext};
+use super::shared::SharedSink;
+use super::{Packed, Sink, SinkCheckpoint};
 use crate::checkpoint::ledger::{Ledger, or_forget};
 use crate::checkpoint::log::{Entry, Log};
 use crate::checkpoint::manifest::{Role, Signature};
 use crate::driver::run::Run;
-use crate::error::BoxError;
-use crate::fault::{Fault, Flow, OpId, within};
-use crate::sync::lock;
-
-/// A sink that the last stage opens and closes, and that the store's thread may write.
-pub(super) struct SharedSink<S> {
-    pub sink: Arc<Mutex<S>>,
-    pub op: OpId,
-    pub fields: &'static [&'static str],
-    pub checkpoint: Option<SinkCheckpoint>,
-}
-
-impl<S> Clone for SharedSink<S> {
-    fn clone(&self) -> Self {
-        Self { sink: self.sink.clone(), checkpoint: self.checkpoint.clone(), ..*self }
-    }
-}
+use crate::fault::{Fault, Flow, within};
 
 /// The last stage's end of an outbox.
 pub(super) struct Outgoing<Row> {
@@ -36,7 +21,7 @@ pub(super) struct Outgoing<Row> {
 impl<Row> Outgoing<Row> {
     pub fn add(&mut self, batch: u64, rows: &[Row]) -> Flow {
         let mut out = Entry::begin(self.last_size);
-        (self.pack)(rows, &mut out)?;
+        (self.pack)(rows, &mut out.0)?;
         self.last_size = out.0.len();
         Ok(self.log.add(Entry::seal(out, batch, 0), 0))
     }
@@ -55,19 +40,6 @@ pub(super) struct Incoming<S, Row> {
 }
 
 impl<S> SharedSink<S> {
-    pub fn call<T>(
-        &self,
-        run: &Run,
-        batch: u64,
-        mut call: impl FnMut(&mut S, &SinkContext<'_>) -> Result<T, BoxError>,
-    ) -> Flow<T> {
-        let checkpoint = self.checkpoint.as_ref();
-        let context = SinkContext { batch, fields: self.fields, control: &run.control, checkpoint };
-        within(self.op, || {
-            run.retrying_in(self.op, || call(&mut lock(&self.sink), &context)).map_err(Fault::new)
-        })
-    }
-
     fn name(&self) -> &str {
         &self.checkpoint.as_ref().expect("the sink has resumed").name
     }

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use crate::checkpoint::encoding::Encoder;
 use crate::error::BoxError;
 use crate::fault::{Fault, Flow};
 
-pub(super) type Pack<Row> = Box<dyn FnMut(&[Row], &mut Encoder) -> Flow + Send>;
+pub(super) type Pack<Row> = Box<dyn FnMut(&[Row], &mut Vec<u8>) -> Flow + Send>;
 pub(super) type Unpack<Row> = fn(&[u8]) -> Flow<Vec<Row>>;
 
 /// A sink's answer to [`Sink::resume`](super::Sink::resume).
@@ -41,6 +40,7 @@ pub(super) type Unpack<Row> = fn(&[u8]) -> Flow<Vec<Row>>;
 #[must_use]
 pub struct Resume<Row>(pub(super) Option<Exact<Row>>);
 
+#[cfg_attr(not(feature = "checkpoint"), expect(dead_code, reason = "only a checkpoint asks a sink"))]
 pub(super) struct Exact<Row> {
     pub written: u64,
     pub pack: Pack<Row>,
@@ -60,10 +60,15 @@ impl<Row> Resume<Row> {
     where
         Row: serde::Serialize + serde::de::DeserializeOwned + 'static,
     {
-        use crate::checkpoint::encoding::Decoder;
+        use crate::checkpoint::encoding::{Decoder, Encoder};
         use crate::checkpoint::values::Storable;
 
-        let pack = Box::new(|rows: &[Row], out: &mut Encoder| out.list(rows, Row::write));
+        let pack = Box::new(|rows: &[Row], bytes: &mut Vec<u8>| {
+            let mut out = Encoder(std::mem::take(bytes));
+            let written = out.list(rows, Row::write);
+            *bytes = out.0;
+            written
+        });
         Self(Some(Exact { written: batch, pack, unpack: Some(|bytes| Vec::read(&mut Decoder(bytes))) }))
     }
 
@@ -74,8 +79,7 @@ impl<Row> Resume<Row> {
         batch: u64,
         mut pack: impl FnMut(&[Row], &mut Vec<u8>) -> Result<(), BoxError> + Send + 'static,
     ) -> Self {
-        let pack =
-            Box::new(move |rows: &[Row], out: &mut Encoder| pack(rows, &mut out.0).map_err(Fault::new));
+        let pack = Box::new(move |rows: &[Row], out: &mut Vec<u8>| pack(rows, out).map_err(Fault::new));
         Self(Some(Exact { written: batch, pack, unpack: None }))
     }
 }

@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use super::intake::Posted;
 use super::source::{Budget, Manner, Pump, Read, Reading, Schema, Source};
-use crate::checkpoint::ledger::{Mark, Marks};
+#[cfg(feature = "checkpoint")]
+use crate::checkpoint::ledger::Mark;
 use crate::driver::readers::Supply;
 use crate::driver::threads::{Line, Reader};
 use crate::exchange::Mailbox;
@@ -30,6 +31,7 @@ pub(super) struct SourceReader<S: Source> {
     budget: Budget<S::Row>,
     feed: Feed<S::Block>,
     /// Its spout's name in the checkpoint.
+    #[cfg(feature = "checkpoint")]
     stored_as: Option<String>,
     /// Whether the schedule knows that the source has nothing.
     is_idle: bool,
@@ -38,7 +40,16 @@ pub(super) struct SourceReader<S: Source> {
 
 impl<S: Source> SourceReader<S> {
     pub fn new(source: S, schema: &'static Schema, budget: Budget<S::Row>, feed: Feed<S::Block>) -> Self {
-        Self { source, schema, budget, feed, stored_as: None, is_idle: false, blocks: 0 }
+        Self {
+            source,
+            schema,
+            budget,
+            feed,
+            #[cfg(feature = "checkpoint")]
+            stored_as: None,
+            is_idle: false,
+            blocks: 0,
+        }
     }
 
     fn reading<'l>(&self, line: &'l Line<'_>) -> Reading<'l, S::Row> {
@@ -54,6 +65,7 @@ impl<S: Source> SourceReader<S> {
         }
     }
 
+    #[cfg(feature = "checkpoint")]
     fn partition_name(&self) -> String {
         self.source.name().unwrap_or_else(|| self.feed.partition.to_string())
     }
@@ -64,14 +76,20 @@ impl<S: Source> SourceReader<S> {
         }
     }
 
-    /// Where the source stands, if a checkpoint is to know.
-    fn positions(&self, line: &Line<'_>) -> Option<(Marks, Vec<Mark>)> {
+    /// What tells a checkpoint, if there is one, that the source stands where it does now after some batch.
+    #[cfg(feature = "checkpoint")]
+    fn mark(&self, line: &Line<'_>) -> Option<impl FnOnce(u64) + Send + use<S>> {
         let (spout, ledger) = self.stored_as.as_ref().zip(line.run.ledger.as_ref())?;
         let own = self.source.position().map(|position| (self.partition_name(), position));
         let all = own.into_iter().chain(self.source.adopted_positions());
-        let marks =
-            all.map(|(partition, position)| Mark::Position { spout: spout.clone(), partition, position });
-        Some((ledger.marks.clone(), marks.collect()))
+        let mark = |(partition, position)| Mark::Position { spout: spout.clone(), partition, position };
+        let (marks, positions) = (ledger.marks.clone(), Vec::from_iter(all.map(mark)));
+        Some(move |batch| marks.add(batch, positions))
+    }
+
+    #[cfg(not(feature = "checkpoint"))]
+    fn mark(&self, _: &Line<'_>) -> Option<fn(u64)> {
+        None
     }
 }
 
@@ -84,6 +102,7 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         self.source.manner()
     }
 
+    #[cfg(feature = "checkpoint")]
     fn name(&self) -> String {
         self.partition_name()
     }
@@ -100,6 +119,7 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         self.source.check(&self.reading(line)).map_err(Fault::new)
     }
 
+    #[cfg(feature = "checkpoint")]
     fn resume(&mut self, spout: &str, position: Option<&str>, line: &Line<'_>) -> Flow {
         self.stored_as = Some(spout.to_owned());
         self.source.resume(position, &self.reading(line)).map_err(Fault::new)
@@ -107,7 +127,7 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
 
     fn open(&mut self, line: &Line<'_>) -> Flow<Option<Pump<'a>>> {
         let pump = self.source.open(&self.reading(line)).map_err(Fault::new)?;
-        self.positions(line).into_iter().for_each(|(marks, positions)| marks.add(0, positions));
+        self.mark(line).into_iter().for_each(|mark| mark(0));
         self.note_lag(line);
         Ok(pump)
     }
@@ -121,9 +141,9 @@ impl<'a, S: Source + 'a> Reader<'a> for SourceReader<S> {
         self.is_idle = read == Read::Idle;
         let supply = match read {
             Read::Block => {
-                let (everyone, positions) = (self.feed.parsers.clone(), self.positions(line));
+                let (everyone, mark) = (self.feed.parsers.clone(), self.mark(line));
                 return Ok(Supply::Offered(Box::new(move |round| {
-                    positions.into_iter().for_each(|(marks, positions)| marks.add(round.batch, positions));
+                    mark.into_iter().for_each(|mark| mark(round.batch));
                     mailbox.post(everyone, (round.number, partition, 0), block)
                 })));
             }

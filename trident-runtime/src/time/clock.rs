@@ -96,6 +96,7 @@ impl Clock {
     }
 
     /// An earlier run has got this far.
+    #[cfg(feature = "checkpoint")]
     pub fn resume(&mut self, latest: Nanos) {
         self.latest = Some(latest);
     }

@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use super::{Lateness, Nanos, before};
+#[cfg(feature = "checkpoint")]
 use crate::checkpoint::ledger::{Ledger, Mark, Marks};
+#[cfg(feature = "checkpoint")]
 use crate::checkpoint::manifest::EventTimes;
 use crate::driver::keeper::{Keeper, Silence, Wishes};
 use crate::driver::part::Step;
@@ -30,6 +32,7 @@ struct Partition {
     /// The same as earlier runs have left it, until it has such a row in this one.
     silent_since: Option<Nanos>,
     /// Its spout's name in the checkpoint, and its own.
+    #[cfg(feature = "checkpoint")]
     stored_as: Option<(String, String)>,
 }
 
@@ -41,6 +44,7 @@ impl Partition {
 }
 
 struct Pending {
+    #[cfg_attr(not(feature = "checkpoint"), expect(dead_code))]
     batch: u64,
     now: Nanos,
     silences: Vec<Silence>,
@@ -61,6 +65,7 @@ struct Inner {
     /// The last round that every stage has finished.
     ended: u64,
     pending: VecDeque<Pending>,
+    #[cfg(feature = "checkpoint")]
     marks: Option<Marks>,
 }
 
@@ -84,6 +89,7 @@ impl Timeline {
             watermark: Nanos::MIN,
             ended: 0,
             pending,
+            #[cfg(feature = "checkpoint")]
             marks: None,
         };
         Arc::new(Self {
@@ -174,12 +180,14 @@ impl Inner {
             let given = self.watermark;
             self.watermark = self.watermark_at(now, &self.pending[index].silences);
             self.pending[index].watermarks = Some((given, self.watermark));
+            #[cfg(feature = "checkpoint")]
             self.mark(self.pending[index].batch, now);
         }
         self.pending[last].watermarks.expect("the round is settled")
     }
 
     /// Tells the checkpoint how far a round of this batch, which has just been settled, has brought time.
+    #[cfg(feature = "checkpoint")]
     fn mark(&self, batch: u64, now: Nanos) {
         let Some(marks) = &self.marks else { return };
         let times = self.partitions.iter().filter_map(|it| {
@@ -235,11 +243,13 @@ impl Keeper for Timeline {
                 newest: Nanos::MIN,
                 last_spoke: now,
                 silent_since: Some(now),
+                #[cfg(feature = "checkpoint")]
                 stored_as: None,
             }));
         }
     }
 
+    #[cfg(feature = "checkpoint")]
     fn resume(&self, ledger: &Ledger, names: &mut dyn FnMut(usize) -> (String, String)) {
         let inner = &mut *lock(&self.inner);
         (inner.ended, inner.marks) = (ledger.found.batch, Some(ledger.marks.clone()));

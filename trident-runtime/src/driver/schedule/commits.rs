@@ -1,8 +1,11 @@
 //! What follows once the last stage has finished a round.
 
+#[cfg(feature = "checkpoint")]
 use std::ops::RangeInclusive;
 
-use super::{News, PENDING, Pending, Schedule};
+#[cfg(feature = "checkpoint")]
+use super::News;
+use super::{PENDING, Pending, Schedule};
 
 impl Schedule<'_> {
     /// The last batch that every stage has finished.
@@ -62,11 +65,13 @@ impl Schedule<'_> {
     }
 
     /// The batches that wait for the store.
+    #[cfg(feature = "checkpoint")]
     pub fn to_store(&self) -> RangeInclusive<u64> {
         self.shown() + 1..=self.committed
     }
 
     /// The first `count` of those are stored.
+    #[cfg(feature = "checkpoint")]
     pub fn stored(&mut self, count: usize) {
         let stored: Vec<_> = self
             .unstored

@@ -10,6 +10,7 @@
 mod commits;
 mod cuts;
 mod failures;
+mod unstored;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
@@ -17,13 +18,13 @@ use std::sync::Arc;
 
 pub(crate) use self::cuts::Cut;
 pub(crate) use self::failures::{Failure, Position};
+use self::unstored::Unstored;
 use crate::driver::graph::Place;
 use crate::driver::keeper::Keeper;
 use crate::driver::readers::{Order, Readers, Situation, Supply};
 use crate::driver::rounds::{BatchScale, Round};
 use crate::driver::run::Run;
 use crate::driver::seat::Seat;
-use crate::driver::storing::Unstored;
 use crate::fault::Fault;
 use crate::observe::gauges::Gauges;
 use crate::time::Nanos;
@@ -160,7 +161,7 @@ impl<'a> Schedule<'a> {
         run: &Run,
         gauges: Option<Arc<Gauges>>,
     ) -> Self {
-        let committed = run.ledger.as_ref().map_or(0, |ledger| ledger.found.batch);
+        let committed = run.batch_scale.earlier;
         let mut stages: Vec<StageState> = Vec::new();
         for (stage, shape) in shapes.into_iter().enumerate() {
             shape.upstream.iter().for_each(|&(before, _)| stages[before].downstream.push(stage));

@@ -2,6 +2,7 @@
 //! each for the store and the timer. All of them change the schedule under one lock, and then wake whom that concerns.
 
 mod reading;
+#[cfg(feature = "checkpoint")]
 mod store;
 mod working;
 
@@ -18,6 +19,7 @@ use super::jobs::Jobs;
 use super::pool::Pool;
 use super::run::Run;
 use super::schedule::{Failure, Schedule};
+#[cfg(feature = "checkpoint")]
 use super::storing::Storing;
 use super::timer::Timer;
 use crate::fault::{Fault, Flow};
@@ -95,7 +97,7 @@ pub(crate) fn drive<'r, 'a>(
     schedule: Schedule<'a>,
     jobs: Jobs<'r, 'a>,
     readers: Vec<Box<dyn Reader<'a> + 'a>>,
-    storing: Option<Storing<'r, 'a>>,
+    #[cfg(feature = "checkpoint")] storing: Option<Storing<'r, 'a>>,
     announce: &mut dyn FnMut(),
 ) -> Result<u64, Failure> {
     let (run, pool) = (jobs.run, Mutex::new(Pool::new(schedule)));
@@ -104,7 +106,12 @@ pub(crate) fn drive<'r, 'a>(
     let shared = &Shared { pool, call: Condvar::new(), jobs, lines, desks, run };
     std::thread::scope(|scope| {
         let mut crew = Crew { scope, started: Vec::new() };
-        match shared.start(readers, storing, &mut crew) {
+        match shared.start(
+            readers,
+            #[cfg(feature = "checkpoint")]
+            storing,
+            &mut crew,
+        ) {
             Ok(()) => announce(),
             Err(fault) => {
                 shared.update(&mut crew, |schedule| schedule.abort(Failure::outside_batches(fault)))

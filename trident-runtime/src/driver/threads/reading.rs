@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use super::{Crew, Line, Shared};
 use crate::driver::jobs::THREAD_PREFIX;
 use crate::driver::readers::{Order, Supply};
+#[cfg(feature = "checkpoint")]
 use crate::driver::storing::Storing;
 use crate::fault::{Flow, OpId, contain, within};
 use crate::spout::source::{Manner, Pump};
@@ -38,12 +39,14 @@ pub(crate) trait Reader<'a>: Send {
     fn op(&self) -> OpId;
     fn manner(&self) -> Manner;
     /// Its partition's name in a checkpoint.
+    #[cfg(feature = "checkpoint")]
     fn name(&self) -> String;
     /// The process that reads it.
     fn host(&self) -> usize;
     /// That is another process, so nothing more is called.
     fn cede(&mut self) {}
     fn check(&mut self, line: &Line<'_>) -> Flow;
+    #[cfg(feature = "checkpoint")]
     fn resume(&mut self, spout: &str, position: Option<&str>, line: &Line<'_>) -> Flow;
     fn open(&mut self, line: &Line<'_>) -> Flow<Option<Pump<'a>>>;
     fn read(&mut self, line: &Line<'_>) -> Flow<Supply<'a>>;
@@ -55,7 +58,7 @@ impl<'a> Shared<'_, 'a> {
     pub(super) fn start<'s>(
         &'s self,
         readers: Vec<Box<dyn Reader<'a> + 'a>>,
-        storing: Option<Storing<'s, 'a>>,
+        #[cfg(feature = "checkpoint")] storing: Option<Storing<'s, 'a>>,
         crew: &mut Crew<'s, '_>,
     ) -> Flow {
         // All open before any reads, so that a spout that cannot start leaves the others unread.
@@ -70,9 +73,11 @@ impl<'a> Shared<'_, 'a> {
                 }
             }
         }
-        result = result
-            .and_then(|()| storing.map_or(Ok(()), |storing| self.start_store(storing, crew)))
-            .and_then(|()| self.start_timer(crew));
+        #[cfg(feature = "checkpoint")]
+        if let Some(storing) = storing {
+            result = result.and_then(|()| self.start_store(storing, crew));
+        }
+        result = result.and_then(|()| self.start_timer(crew));
         for (index, (mut reader, pump)) in opened.into_iter().enumerate() {
             let op = reader.op();
             let is_here = reader.host() == self.run.seat.process;

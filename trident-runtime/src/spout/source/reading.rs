@@ -53,7 +53,11 @@ impl<Row: ?Sized> Reading<'_, Row> {
     /// Whether the checkpoint has a position for any partition of this spout, in whichever process that is read.
     /// If so, a partition without one has been added since.
     pub fn has_history(&self) -> bool {
-        self.line.run.ledger.as_ref().is_some_and(|ledger| ledger.has_positions(self.op))
+        #[cfg(feature = "checkpoint")]
+        if let Some(ledger) = &self.line.run.ledger {
+            return ledger.has_positions(self.op);
+        }
+        false
     }
 
     /// Whether the topology has a checkpoint.
