@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 
 use super::graph::Place;
+use super::lanes::Pace;
 use super::part::{Publisher, Step, Task};
-use super::pool::Pace;
 use super::run::Run;
 use super::schedule::Job;
 use crate::context::Context;

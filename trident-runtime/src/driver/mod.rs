@@ -6,7 +6,7 @@
 //! - [`schedule`]: which task may run which batch; a state machine without threads.
 //! - [`readers`]: its side that faces the spouts; [`lookups`]: which of those wait for others.
 //! - [`keeper`] and [`timer`]: batches that time alone calls for.
-//! - [`pool`]: how many workers are to run.
+//! - [`pool`]: how many workers are to run; [`lanes`]: how many jobs at once.
 //! - [`threads`]: the workers and the readers that act on it; [`jobs`]: what they do with a job.
 //! - [`recovery`]: where spouts and time go on under a checkpoint.
 //! - [`storing`]: the end of a commit under a checkpoint.
@@ -18,6 +18,7 @@ pub(crate) mod control;
 pub(crate) mod graph;
 pub(crate) mod jobs;
 pub(crate) mod keeper;
+mod lanes;
 pub(crate) mod layout;
 mod lookups;
 pub(crate) mod part;

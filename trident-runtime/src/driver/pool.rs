@@ -1,9 +1,7 @@
 //! How many workers run, sleep or have to start. Like the schedule, it is a state machine without threads.
 //!
-//! As many jobs run at once as there are *lanes*: one for each core. With more threads than that, tables would only
-//! wander between the cores' caches. But a job may block. So stages whose jobs are slow bring a lane for each task, up
-//! to the tasks of the widest stage; and while jobs wait, one more worker keeps watch, and takes the first of them if
-//! it has not moved for a while. While all jobs are tiny, there is one lane.
+//! As many jobs run at once as there are [`Lanes`]. But a job may block, so while jobs wait, one more worker keeps
+//! watch, and takes the first of them if it has not moved for a while.
 //!
 //! Waking a thread costs more than a small batch does. So a reader that has been idle *carries* its batch through
 //! the stages itself, for as long as their jobs are quick, and the workers only keep watch.
@@ -11,39 +9,16 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use super::lanes::{Lanes, Pace};
 use super::schedule::{Job, Schedule};
 use crate::fault::Flow;
 
 /// How long a job waits for a lane before it gets a worker anyway.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(10);
 
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-
-/// How long a job takes, beside a hand-over between threads.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Pace {
-    /// Less than it takes another core to fetch the schedule.
-    Tiny,
-    /// As long as a few wake-ups at most.
-    Quick,
-    Slow,
-}
-
-impl Pace {
-    pub fn of(job: Duration) -> Self {
-        match job.as_micros() {
-            ..8 => Self::Tiny,
-            8..100 => Self::Quick,
-            _ => Self::Slow,
-        }
-    }
-}
-
 pub(crate) struct Pool<'a> {
     pub schedule: Schedule<'a>,
-    lanes: usize,
-    /// For each stage, its tasks, and the pace of its last job.
-    stages: Vec<(usize, Pace)>,
+    lanes: Lanes,
     /// Workers that wait and have not been called.
     sleeping: usize,
     /// Workers that have been called or started, and have not yet looked for a job.
@@ -64,10 +39,11 @@ pub(crate) struct Pool<'a> {
 impl<'a> Pool<'a> {
     /// A pool whose first worker is coming.
     pub fn new(schedule: Schedule<'a>) -> Self {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
         Self {
-            stages: schedule.places().iter().map(|place| (place.tasks, Pace::Quick)).collect(),
+            lanes: Lanes::new(*CORES, schedule.places().iter().map(|place| place.tasks)),
             schedule,
-            lanes: *CORES,
             sleeping: 0,
             coming: 1,
             reading: 0,
@@ -85,26 +61,17 @@ impl<'a> Pool<'a> {
 
     /// A job has ended.
     pub fn finish(&mut self, job: Job, result: Flow<bool>, pace: Pace) {
-        self.note_pace(job.stage, pace);
+        self.lanes.note(job.stage, pace);
         self.schedule.finish(job, result);
-    }
-
-    fn note_pace(&mut self, stage: usize, pace: Pace) {
-        if self.stages[stage].1 == pace {
-            return;
-        }
-        self.stages[stage].1 = pace;
-        let tasks_above = |pace| self.stages.iter().filter(move |it| it.1 > pace).map(|&(tasks, _)| tasks);
-        let widest = self.stages.iter().map(|&(tasks, _)| tasks).max().unwrap_or(1);
-        self.lanes = match tasks_above(Pace::Tiny).next() {
-            Some(_) => (tasks_above(Pace::Quick).sum::<usize>() + 1).min(widest).max(*CORES),
-            None => 1,
-        };
     }
 
     fn free_lanes(&self) -> usize {
         let is_carried = self.is_carrying && self.schedule.pending_rounds() == 1;
-        if is_carried { 0 } else { self.lanes.saturating_sub(self.schedule.running_jobs() + self.reading) }
+        if is_carried {
+            0
+        } else {
+            self.lanes.count().saturating_sub(self.schedule.running_jobs() + self.reading)
+        }
     }
 
     /// The next job for the reader that carries a batch, or else `None`, and the workers take over.
@@ -121,7 +88,7 @@ impl<'a> Pool<'a> {
             self.schedule.take_job(Some(familiar))
         } else {
             let stuck = watched.filter(|job| Some(*job) == self.schedule.first_job())?;
-            self.note_pace(stuck.stage, Pace::Slow);
+            self.lanes.note(stuck.stage, Pace::Slow);
             self.schedule.take_job(None)
         }
     }

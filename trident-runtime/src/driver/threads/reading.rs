@@ -16,7 +16,7 @@ use crate::fault::{Flow, OpId, contain, within};
 use crate::spout::source::{Manner, Pump};
 use crate::sync::lock;
 
-/// How long a paused reader sleeps before it asks again, unless a commit wakes it.
+/// How long a paused reader sleeps before it asks again, unless news wakes it.
 const PAUSE: Duration = Duration::from_millis(20);
 /// A read that takes longer is worth a thread, which lets it wait beside the jobs.
 const QUICK: Duration = Duration::from_micros(400);

@@ -4,7 +4,8 @@
 //! passes through every stage without a hand-over. Workers start when they are needed, and sleep when idle.
 
 use super::{Crew, Shared};
-use crate::driver::pool::{PATIENCE, Pace, Pool};
+use crate::driver::lanes::Pace;
+use crate::driver::pool::{PATIENCE, Pool};
 use crate::driver::readers::Supply;
 use crate::sync::{lock, unpoisoned};
 
