@@ -120,7 +120,7 @@ impl Case {
         let mut left = Input::new(&mut random, len, pace, keys);
         let right_len = random.usize(..=len.max(20) / 2);
         let mut right = Input::new(&mut random, right_len, (pace / 3).max(1), keys);
-        (left.keeps_batches, right.keeps_batches) = (seed % 2 == 0, seed % 2 == 0);
+        (left.keeps_batches, right.keeps_batches) = (seed.is_multiple_of(2), seed.is_multiple_of(2));
         let (hints, max_pending) = ([(); 3].map(|()| random.usize(1..=7)), random.usize(1..=6));
         Self { seed, left, right, size, slide, hints, max_pending }
     }
