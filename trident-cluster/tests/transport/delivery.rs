@@ -71,7 +71,8 @@ fn leaving_sends_what_was_given_and_finishes_nothing() {
         }
         c.link.tell(0, vec![7; 4 << 20]);
         c.link.finish(0, 4);
-        assert_eq!(c.leave(), []);
+        // All three have finished that batch, and it may hear so before it has left.
+        assert!(matches!(c.leave()[..], [] | [Heard::Finished { lane: 0, batch: 4 }]));
         assert!(a.next() == Heard::Told(2, vec![7; 4 << 20]));
         for member in [&a, &b] {
             assert_eq!(member.next(), Heard::Finished { lane: 0, batch: 4 });
