@@ -13,6 +13,8 @@ const BACKLOG_GRACE: Duration = Duration::from_millis(100);
 /// The same for one that is filled by a thread of its own, which a busy machine may keep waiting.
 const LONGEST_GRACE: Duration = Duration::from_secs(1);
 
+const MOST_HALVINGS: u32 = 4;
+
 /// Delivers a block that has been read, once its round is cut.
 pub(crate) type Offer<'a> = Box<dyn FnOnce(Round) + Send + 'a>;
 
@@ -58,6 +60,10 @@ pub(crate) struct ReaderState<'a> {
     streak: usize,
     /// Whether a round has been parsed, or a reader has ended, since it was last told to pause, which may end its pause.
     has_news: bool,
+    /// The rounds that it has been paused for since its last block, because it was ahead in time.
+    sat_out: usize,
+    /// How often its blocks are to be halved.
+    halvings: u32,
 }
 
 impl ReaderState<'_> {
@@ -74,6 +80,8 @@ impl ReaderState<'_> {
             waiting: false,
             streak: 0,
             has_news: false,
+            sat_out: 0,
+            halvings: 0,
         }
     }
 
@@ -225,10 +233,32 @@ impl<'a> Readers<'a> {
                 other => other,
             };
         }
+        self.weigh_blocks(&taken);
         if has_ended {
             self.spread_news();
         }
         taken
+    }
+
+    /// A sparse partition's block reaches far ahead in time, and its rows wait in a window or a join until the others
+    /// get there. So its blocks shrink until it has its turn nearly as often as they do.
+    fn weigh_blocks(&mut self, taken: &[usize]) {
+        let readers = self.all.len();
+        for reader in self.all.iter_mut().filter(|it| !taken.is_empty() && it.tables.is_empty()) {
+            reader.sat_out += usize::from(matches!(reader.supply, Supply::Paused));
+        }
+        for &index in taken {
+            let reader = &mut self.all[index];
+            reader.halvings = match std::mem::take(&mut reader.sat_out) {
+                rounds if rounds > readers => (reader.halvings + 1).min(MOST_HALVINGS),
+                rounds if rounds * 2 < readers => reader.halvings.saturating_sub(1),
+                _ => reader.halvings,
+            };
+        }
+    }
+
+    pub fn halvings(&self, index: usize) -> u32 {
+        self.all[index].halvings
     }
 
     /// Has those that are paused ask again.

@@ -6,6 +6,7 @@ mod reading;
 mod store;
 mod working;
 
+use std::sync::atomic::AtomicU32;
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
 use std::time::Duration;
@@ -30,12 +31,14 @@ pub(crate) struct Line<'r> {
     pub run: &'r Run,
     pub alarm: Alarm,
     pub ringing: Receiver<()>,
+    /// How often the next block is to be halved.
+    pub halvings: AtomicU32,
 }
 
 impl<'r> Line<'r> {
     pub fn new(run: &'r Run) -> Self {
         let (alarm, ringing) = run.control.alarm();
-        Self { run, alarm, ringing }
+        Self { run, alarm, ringing, halvings: AtomicU32::new(0) }
     }
 
     /// Sleeps until the alarm rings or the time is over, and returns whether it rang.

@@ -162,7 +162,11 @@ impl<'a> Shared<'_, 'a> {
     ) -> Order {
         let (op, line, manner, mut is_idle) = (reader.op(), &self.lines[index], reader.manner(), false);
         loop {
-            match self.update(crew, |schedule| schedule.order(index, self.run.control.is_stopping())) {
+            let order = self.update(crew, |schedule| {
+                line.halvings.store(schedule.readers.halvings(index), Ordering::Relaxed);
+                schedule.order(index, self.run.control.is_stopping())
+            });
+            match order {
                 Order::Read if self.run.control.is_stopping() && !manner.drains => {
                     self.update(crew, |schedule| schedule.supply(index, Supply::Ending(self.run.finish())));
                 }

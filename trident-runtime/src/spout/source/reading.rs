@@ -77,10 +77,12 @@ impl<Row: ?Sized> Reading<'_, Row> {
     }
 
     /// The size of this partition's next block, where a batch is to give each task `per_task` rows or bytes. It is
-    /// less if the batch is read in several blocks, and more if the topology has many keys.
+    /// less if the batch is read in several blocks or the partition runs ahead in time, and more if the topology has
+    /// many keys.
     pub fn portion(&self, per_task: usize) -> usize {
         // Beyond this many tasks, larger batches would cost more in memory than they save.
-        self.line.run.batch_scale.block(per_task * self.tasks.min(16), self.blocks).div_ceil(self.partitions)
+        let block = self.line.run.batch_scale.block(per_task * self.tasks.min(16), self.blocks);
+        block.div_ceil(self.partitions << self.line.halvings.load(Ordering::Relaxed))
     }
 
     /// Sleeps for at most `timeout`. It may end early, and then the source is to say [`Read::Idle`].
