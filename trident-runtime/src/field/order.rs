@@ -15,7 +15,8 @@ macro_rules! ordered {
         impl<$($generics)*> Ordered for $kind {
             #[inline]
             fn compare($a: Self::View<'_>, $b: Self::View<'_>, descending: u32) -> Ordering {
-                if descending & 1 == 0 { $ascending } else { $ascending.reverse() }
+                let ($a, $b) = if descending & 1 == 0 { ($a, $b) } else { ($b, $a) };
+                $ascending
             }
         }
     )*};

@@ -22,6 +22,8 @@ pub(super) struct Sliding<K: KeyKind, A: Agg> {
     grid: Grid,
     /// The panes that no window has fired over yet, by their start.
     pub(super) open: BTreeMap<Nanos, Table<K, Visits<A::Acc>>>,
+    /// The table of the last of those that closed, which is about as large as the next needs.
+    spare: Table<K, Visits<A::Acc>>,
     /// The pane of the last row, and how often that has changed.
     pub(super) visit: (Nanos, u64),
     /// The keys with rows in `next`, from panes that are complete.
@@ -32,7 +34,8 @@ pub(super) struct Sliding<K: KeyKind, A: Agg> {
 
 impl<K: KeyKind, A: Agg> Sliding<K, A> {
     pub fn new(grid: Grid) -> Self {
-        Self { grid, open: BTreeMap::new(), visit: (0, 0), keys: Table::default(), next: Span::default() }
+        let (open, spare, keys, next) = Default::default();
+        Self { grid, open, spare, visit: (0, 0), keys, next }
     }
 
     /// `None` for a pane between windows, where the slide is longer than the size.
@@ -44,7 +47,7 @@ impl<K: KeyKind, A: Agg> Sliding<K, A> {
             self.visit = (pane.start, self.visit.1 + 1);
         }
         let fresh = || (self.visit.1, agg.start());
-        let table = self.open.entry(pane.start).or_default();
+        let table = self.open.entry(pane.start).or_insert_with(|| std::mem::take(&mut self.spare));
         let visits = table.entry(key.probe(), || Visits { earlier: Vec::new(), latest: fresh() });
         if visits.latest.0 != self.visit.1 {
             visits.earlier.push(std::mem::replace(&mut visits.latest, fresh()));
@@ -89,6 +92,7 @@ impl<K: KeyKind, A: Agg> Store<K, A> for Sliding<K, A> {
                         .chain([latest])
                         .try_for_each(|(visit, acc)| fifo.push(agg, pane, visit, acc))
                 })?;
+                self.spare = table;
             }
             let slide = self.grid.slide;
             self.next =
