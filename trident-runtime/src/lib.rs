@@ -1,6 +1,6 @@
 //! The runtime behind the `trident!` macro. Depend on `trident-dsl`, which re-exports all of it.
 //!
-//! From the bottom up: `field` and `table` hold values; `aggregate` reduces them; `exchange` carries them
+//! From the bottom up: `memory`, `field` and `table` hold values; `aggregate` reduces them; `exchange` carries them
 //! between stages; `spout`, `operator`, `state`, `time`, `window`, `join`, `query`, `asynchronous` and `sink` are the
 //! parts that stages are made of; `driver` runs the stages, `checkpoint` stores what they keep, `cluster` spreads
 //! them over processes, and `observe` shows them. Generated code reaches all this through `__private`, and has its
@@ -22,6 +22,7 @@ mod field;
 mod handle;
 mod hash;
 mod join;
+mod memory;
 pub mod observe;
 mod operator;
 mod query;

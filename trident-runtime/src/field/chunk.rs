@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::Kind;
+use crate::memory;
 
 /// Any number of rows of kind `R`.
 #[derive(Clone)]
@@ -23,7 +24,7 @@ impl<R: Kind> Default for Chunk<R> {
 impl<R: Kind> Chunk<R> {
     #[inline(always)]
     pub fn push(&mut self, row: R::View<'_>) {
-        self.cells.push(R::put(row, &mut self.buffers));
+        memory::push(&mut self.cells, R::put(row, &mut self.buffers));
     }
 
     #[inline(always)]

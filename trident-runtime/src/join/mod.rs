@@ -4,6 +4,7 @@
 mod hash_join;
 mod queue;
 mod side;
+mod slots;
 #[cfg(feature = "checkpoint")]
 mod stored;
 mod windowed;

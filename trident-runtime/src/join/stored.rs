@@ -186,8 +186,9 @@ where
                 left.write(Some(window), LEFT, out).and(right.write(Some(window), RIGHT, out))
             }),
             Kept::Within(within) => within.keys.iter().try_for_each(|(key, both)| {
-                write_queue::<K, L>(LEFT, key.view(), (&both.left, &within.shelves.0), out)?;
-                write_queue::<K, R>(RIGHT, key.view(), (&both.right, &within.shelves.1), out)
+                let key = key.map(|key| key.view());
+                write_queue::<K, L>(LEFT, key, (&both.left, &within.shelves.0), out)?;
+                write_queue::<K, R>(RIGHT, key, (&both.right, &within.shelves.1), out)
             }),
             Kept::Latest(latest) => latest.iter().try_for_each(|(key, row)| {
                 LATEST.write(out).and(Opt::<K>::write(Some(key.view()), out)).and(R::write(R::lend(row), out))

@@ -3,13 +3,14 @@
 
 use super::queue::{Queue, Shelf, Waiting};
 use super::side::Side;
+use super::slots::{KEYLESS, Slot, Slots};
 use super::{Outer, Pair};
 use crate::fault::Flow;
 use crate::field::{KeyKind, Kind, Opt};
-use crate::table::{Agenda, Table};
-use crate::time::{Moment, Nanos, Span, before};
+use crate::table::{Agenda, StoredKey};
+use crate::time::{Moment, Nanos, Span};
 
-/// How many rows before its turn a row's key is fetched.
+/// How many rows before its turn a row's queues are fetched.
 const AHEAD: usize = 12;
 
 pub(super) struct Queues<L: Kind, R: Kind> {
@@ -19,11 +20,13 @@ pub(super) struct Queues<L: Kind, R: Kind> {
     listed: Option<Nanos>,
 }
 
-impl<L: Kind, R: Kind> Queues<L, R> {
-    fn new() -> Self {
+impl<L: Kind, R: Kind> Default for Queues<L, R> {
+    fn default() -> Self {
         Self { left: Queue::new(), right: Queue::new(), listed: None }
     }
+}
 
+impl<L: Kind, R: Kind> Queues<L, R> {
     /// Whether the agenda needs a new entry for a row that expires then.
     fn lists(&mut self, expiry: Nanos) -> bool {
         let is_sooner = self.listed.is_none_or(|listed| expiry < listed);
@@ -38,10 +41,12 @@ pub(super) struct Within<K: KeyKind, L: Kind, R: Kind> {
     distance: Nanos,
     outer: Outer,
     /// Rows whose key has a `None` in it have the key `None`, and wait there without pairing.
-    pub(super) keys: Table<Opt<K>, Queues<L, R>>,
+    pub(super) keys: Slots<K, Queues<L, R>>,
     pub(super) shelves: (Shelf<L>, Shelf<R>),
     /// Each key, at the watermark that lets its oldest row go.
     expiries: Agenda<Option<K::Owned>>,
+    /// Room for the slots of a parcel's rows.
+    found: Vec<Slot>,
 }
 
 type Emit<'e, L, R> = &'e mut dyn FnMut(Span, Pair<'_, L, R>) -> Flow;
@@ -55,9 +60,10 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         Self {
             distance,
             outer,
-            keys: Table::default(),
+            keys: Slots::new(),
             shelves: Default::default(),
             expiries: Agenda::default(),
+            found: Vec::new(),
         }
     }
 
@@ -104,8 +110,8 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         row: Waiting<Own>,
         queue: impl FnOnce(&mut Queues<L, R>) -> &mut Queue<Own>,
     ) {
-        let both = self.keys.entry(Opt::<K>::probe(Opt::<K>::lend(key), &[]), Queues::new);
-        let expiry = Self::expiry(self.distance, row.time);
+        let slot = self.keys.entry(Opt::<K>::probe(Opt::<K>::lend(key), &[]));
+        let (both, expiry) = (&mut self.keys[slot], Self::expiry(self.distance, row.time));
         if both.lists(expiry) {
             self.expiries.add(expiry, key.clone());
         }
@@ -133,64 +139,74 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         queues: impl Fn(&mut Queues<L, R>) -> (&mut Queue<Own>, &mut Queue<Other>),
         mut pair: impl for<'a> FnMut(Span, Own::View<'a>, Other::View<'a>) -> Flow,
     ) -> Flow {
-        let mut unsorted = Table::<Opt<K>, ()>::default();
-        for side in sides {
-            let wanted = side.keyed.len() + if is_outer { side.keyless.len() } else { 0 };
-            for index in 0..wanted {
-                if index + AHEAD < side.keyed.len() {
-                    self.keys.expect(Some(side.keyed.key(index + AHEAD).probe()));
-                }
-                let (key, (moment, row)) = side.row(index);
-                let (time, probe) = (M::own(moment).span().start, key.as_ref().map(|key| key.probe()));
-                let (expiry, mut is_paired) = (Self::expiry(self.distance, time), false);
-                let bucket = self.keys.find(probe);
-                if let Some(bucket) = bucket.filter(|_| key.is_some()) {
-                    let others = queues(self.keys.value_mut(bucket)).1.since(before(time, self.distance));
-                    for other in others.iter_mut().take_while(|other| other.time < expiry) {
-                        (is_paired, other.is_paired) = (true, true);
-                        pair(instant(time.max(other.time)), side.row(index).1.1, other_shelf.get(other))?;
-                    }
-                }
-                if expiry <= passed {
-                    continue;
-                }
-                let bucket = bucket.unwrap_or_else(|| self.keys.insert(probe, Queues::new()));
-                let both = self.keys.value_mut(bucket);
+        let (mut found, mut unsorted) = (std::mem::take(&mut self.found), Vec::new());
+        let reach = if self.distance == Nanos::MAX { u64::MAX } else { self.distance.unsigned_abs() };
+        // The rows from this time on expire after `passed`.
+        let first_kept = (passed < Nanos::MAX).then(|| passed.saturating_sub_unsigned(reach));
+        let mut keep =
+            |this: &mut Self, slot, key: Option<StoredKey<'_, K>>, time, row: Own::View<'_>, is_paired| {
+                let slot =
+                    if slot == KEYLESS { this.keys.entry(key.as_ref().map(StoredKey::probe)) } else { slot };
+                let (both, expiry) = (&mut this.keys[slot], Self::expiry(this.distance, time));
                 // A row that stays to the end, and does not come out then, needs no place on the agenda.
-                let has_fate = is_outer || expiry < Nanos::MAX;
-                if has_fate && both.lists(expiry) {
-                    self.expiries.add(expiry, key.as_ref().map(|key| K::own(key.view())));
+                if (is_outer || expiry < Nanos::MAX) && both.lists(expiry) {
+                    this.expiries.add(expiry, key.map(|key| K::own(key.view())));
                 }
                 // No row is looked for on this side until all are in, so the sort can wait.
                 if !queues(both).0.add(Waiting { time, row: shelf.put(row), is_paired }) {
-                    unsorted.entry(probe, || ());
+                    unsorted.push(slot);
+                }
+            };
+        for Side { keyed, keyless } in sides {
+            // A key that is new since then has no rows on the other side.
+            self.keys.find_all(keyed, &mut found);
+            for (index, &slot) in found.iter().enumerate() {
+                found.get(index + AHEAD).inspect(|&&later| self.keys.expect(later));
+                let (moment, row) = keyed.rest(index);
+                let (time, mut is_paired) = (M::own(moment).span().start, false);
+                if slot != KEYLESS {
+                    let others = queues(&mut self.keys[slot]).1.since(time.saturating_sub_unsigned(reach));
+                    let last = time.saturating_add_unsigned(reach);
+                    for other in others.iter_mut().take_while(|other| other.time <= last) {
+                        (is_paired, other.is_paired) = (true, true);
+                        pair(instant(time.max(other.time)), keyed.rest(index).1, other_shelf.get(other))?;
+                    }
+                }
+                if first_kept.is_some_and(|first| first <= time) {
+                    keep(self, slot, Some(keyed.key(index)), time, row, is_paired);
                 }
             }
+            for (moment, row) in keyless.rows().filter(|_| is_outer) {
+                keep(self, KEYLESS, None, M::own(moment).span().start, row, false);
+            }
         }
-        unsorted
-            .drain(|key, ()| Ok(queues(self.keys.get_mut(key.probe()).expect("the key has rows")).0.sort()))
+        self.found = found;
+        unsorted.sort_unstable();
+        unsorted.dedup();
+        Ok(unsorted.into_iter().for_each(|slot| queues(&mut self.keys[slot]).0.sort()))
     }
 
     /// Lets go of the text of rows that have left.
     fn tidy<Own: Kind>(
-        keys: &mut Table<Opt<K>, Queues<L, R>>,
+        keys: &mut Slots<K, Queues<L, R>>,
         shelf: &mut Shelf<Own>,
         queue: fn(&mut Queues<L, R>) -> &mut Queue<Own>,
     ) {
         if shelf.is_mostly_gone(keys.len()) {
             let old = std::mem::take(shelf);
-            keys.for_each(|_, _, both| queue(both).move_rows(&old, shelf));
+            keys.for_each(|both| queue(both).move_rows(&old, shelf));
         }
     }
 
     fn expire(&mut self, watermark: Nanos, last_time: Option<Nanos>, emit: Emit<'_, L, R>) -> Flow {
         let expiry = |time| Self::expiry(self.distance, time);
         while let Some((listed, key)) = self.expiries.take_due(watermark) {
-            let bucket = self.keys.find(Opt::<K>::probe(Opt::<K>::lend(&key), &[]));
-            let Some(bucket) = bucket.filter(|&bucket| self.keys.value(bucket).listed == Some(listed)) else {
+            let probe = Opt::<K>::probe(Opt::<K>::lend(&key), &[]);
+            let Some(slot) = self.keys.find(probe).filter(|&slot| self.keys[slot].listed == Some(listed))
+            else {
                 continue;
             };
-            let Queues { left, right, listed } = self.keys.value_mut(bucket);
+            let Queues { left, right, listed } = &mut self.keys[slot];
             // A row without a partner counts as happening when its last chance passes. With no limit to
             // the distance that is the end of the input; windows around its own time may have fired long ago.
             let at = |time: Nanos| match (expiry(time), last_time) {
@@ -206,7 +222,7 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
             *listed = oldest.into_iter().flatten().min().map(expiry);
             match *listed {
                 Some(next) => self.expiries.add(next, key),
-                None => drop(self.keys.remove(bucket)),
+                None => self.keys.remove(probe),
             }
         }
         Ok(())

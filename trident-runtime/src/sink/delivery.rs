@@ -10,6 +10,7 @@ use crate::driver::graph::Place;
 use crate::driver::part::{Hooks, Part, Step, TaskPart};
 use crate::exchange::{Inlet, Mailbox, Outbox, Port, Route};
 use crate::fault::{Flow, OpId, within};
+use crate::memory;
 use crate::sync::lock;
 
 /// Keeps one owned row for a sink. Rows are made in the stage's tasks, so the commit only moves them.
@@ -20,7 +21,7 @@ pub fn collect<Row>(
     outlet: &mut Outbox<Vec<Row>>,
     row: impl FnOnce() -> Row,
 ) -> Flow {
-    within(op, || Ok(outlet.parcels[0].push(row())))
+    within(op, || Ok(memory::push(&mut outlet.parcels[0], row())))
 }
 
 pub struct Delivery<S, Row> {
@@ -80,7 +81,11 @@ fn whole_batch<Row: Send + Sync>(
     within(mailbox.place.op, || {
         let mut rows = mailbox.fresh(0);
         mailbox.take_each(step, |more| {
-            Ok(if rows.is_empty() { std::mem::swap(&mut rows, more) } else { rows.append(more) })
+            Ok(if rows.is_empty() {
+                std::mem::swap(&mut rows, more)
+            } else {
+                memory::append(&mut rows, more)
+            })
         })?;
         if !rows.is_empty() {
             write(&mut rows)?;

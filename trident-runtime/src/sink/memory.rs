@@ -15,7 +15,7 @@ impl<Row: Send> Sink<Row> for &mut Vec<Row> {
     }
 
     fn write(&mut self, rows: &mut Vec<Row>, _: &SinkContext<'_>) -> Result<(), BoxError> {
-        self.append(rows);
+        crate::memory::append(self, rows);
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use super::{Bucket, KeyedRows, StoredKey, Table};
 use crate::fault::Flow;
 use crate::field::{KeyKind, Kind};
+use crate::memory::prefetch;
 
 /// How many rows are looked up before the first of them is used.
 const BLOCK: usize = 256;
@@ -97,14 +98,6 @@ impl<K: KeyKind, Acc> Table<K, Acc> {
         })
     }
 
-    /// Starts to fetch the entry of a key that is about to be looked up.
-    #[inline(always)]
-    pub(crate) fn expect(&self, key: K::Probe<'_>) {
-        if let Some(entry) = self.buckets.find(self.mixer.hash::<K>(key), |_| true) {
-            prefetch(entry);
-        }
-    }
-
     #[inline(never)]
     fn find_row<R: Kind>(&self, rows: &KeyedRows<K, R>, row: usize) -> Option<Bucket> {
         self.find(rows.key(row).probe())
@@ -124,12 +117,4 @@ impl<K: KeyKind, Acc> Accumulators<K, Acc> for Table<K, Acc> {
     fn touch(&mut self, bucket: Bucket) -> &mut Acc {
         self.value_mut(bucket)
     }
-}
-
-#[inline(always)]
-fn prefetch<T>(entry: &T) {
-    #[cfg(target_arch = "x86_64")]
-    safe_arch::prefetch_t0(entry);
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = entry;
 }

@@ -1,6 +1,7 @@
 //! Keys and values on their way from one table to another.
 
 use crate::field::KeyKind;
+use crate::memory;
 
 /// Keys with values, in order, with no way to look one up.
 pub struct Entries<K: KeyKind, V> {
@@ -22,7 +23,7 @@ impl<K: KeyKind, V> Entries<K, V> {
 
     #[inline(always)]
     pub fn push(&mut self, key: K::Probe<'_>, value: V) {
-        self.list.push((K::store(key, &mut self.texts), value));
+        memory::push(&mut self.list, (K::store(key, &mut self.texts), value));
     }
 
     #[cfg(feature = "checkpoint")]

@@ -2,6 +2,7 @@
 
 use super::StoredKey;
 use crate::field::{KeyKind, Kind};
+use crate::memory;
 
 pub struct KeyedRows<K: KeyKind, R: Kind> {
     /// Each key lies beside the rest of its row, so that reading the keys brings all into the cache.
@@ -20,7 +21,7 @@ impl<K: KeyKind, R: Kind> Default for KeyedRows<K, R> {
 impl<K: KeyKind, R: Kind> KeyedRows<K, R> {
     #[inline(always)]
     pub fn push(&mut self, key: K::Probe<'_>, rest: R::View<'_>) {
-        self.rows.push((K::store(key, &mut self.texts), R::put(rest, &mut self.buffers)));
+        memory::push(&mut self.rows, (K::store(key, &mut self.texts), R::put(rest, &mut self.buffers)));
     }
 
     #[inline(always)]
