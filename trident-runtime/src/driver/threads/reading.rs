@@ -161,6 +161,9 @@ impl<'a> Shared<'_, 'a> {
         crew: &mut Crew<'s, '_>,
     ) -> Order {
         let (op, line, manner, mut is_idle) = (reader.op(), &self.lines[index], reader.manner(), false);
+        // While a batch is carried, a queue fills for the next. Workers that each took a few of its rows would do more
+        // work in all, on the cores that its senders need.
+        let mut carries_briefly = true;
         loop {
             let order = self.update(crew, |schedule| {
                 line.halvings.store(schedule.readers.halvings(index), Ordering::Relaxed);
@@ -173,12 +176,19 @@ impl<'a> Shared<'_, 'a> {
                 Order::Read => {
                     let began = manner.is_stored_input().then(Instant::now);
                     let supply = contain(|| within(op, || reader.read(line)));
-                    let carries = std::mem::replace(&mut is_idle, matches!(supply, Ok(Supply::Idle(_))));
+                    let was_idle = std::mem::replace(&mut is_idle, matches!(supply, Ok(Supply::Idle(_))));
                     let is_quick = !is_idle && began.is_some_and(|began| began.elapsed() < QUICK);
                     self.desks[index].is_quick.store(is_quick, Ordering::Relaxed);
                     match supply {
-                        Ok(supply @ Supply::Offered(_)) if carries => self.carry(index, supply, crew),
-                        Ok(supply) => self.update(crew, |schedule| schedule.supply(index, supply)),
+                        Ok(supply @ Supply::Offered(_)) if was_idle || manner.drains && carries_briefly => {
+                            let began = Instant::now();
+                            self.carry(index, supply, crew);
+                            carries_briefly = began.elapsed() < QUICK;
+                        }
+                        Ok(supply) => {
+                            self.update(crew, |schedule| schedule.supply(index, supply));
+                            carries_briefly = true;
+                        }
                         Err(fault) => self.update(crew, |schedule| schedule.fail_reading(fault)),
                     }
                     if is_on_worker && !is_quick {
