@@ -9,10 +9,10 @@ use trident::source::{IntoSpout, Read, Reading, Source};
 
 use crate::support::{Blocks, Finish};
 
-/// The numbers below `rows`, ten to a block.
+/// The numbers below `rows`, five to a block, and so 40 to a batch.
 fn numbers(rows: u64) -> Blocks<u64> {
     let all = Vec::from_iter(0..rows);
-    Blocks::new(&Vec::from_iter(all.chunks(10).map(<[u64]>::to_vec)), false)
+    Blocks::new(&Vec::from_iter(all.chunks(5).map(<[u64]>::to_vec)), false)
 }
 
 /// Keeps each `write` apart.
@@ -151,7 +151,7 @@ fn a_spout_goes_in_step_with_two_that_are_read_in_turns() {
     assert!(seen.values().take(19).all(|&rows| rows == [40, 40]), "{seen:?}");
 }
 
-/// A full block of the sparse one, 32,768 rows, would reach 327,680 ms ahead.
+/// A full block of the sparse one, 16,384 rows, would reach 163,840 ms ahead.
 #[test]
 fn the_blocks_of_a_sparse_spout_shrink_beside_a_dense_one() {
     let (dense, sparse) = (Vec::from_iter(0..1_500_000_i64), Vec::from_iter((0..1_500_000_i64).step_by(10)));
@@ -166,7 +166,7 @@ fn the_blocks_of_a_sparse_spout_shrink_beside_a_dense_one() {
         dense.merge(sparse).peek(|| ());
     }
     .succeeds();
-    assert!((1..200_000).contains(&lead.load(Relaxed)), "{lead:?}");
+    assert!((1..100_000).contains(&lead.load(Relaxed)), "{lead:?}");
 }
 
 /// The workers read a quick spout themselves, so one that then blocks must not keep its batches from them.

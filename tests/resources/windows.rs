@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicIsize, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, UNIX_EPOCH};
 
+use stats_alloc::Region;
 use trident::prelude::*;
 
-use super::{Finish, alone, deadline, live_bytes};
+use super::{ALLOCATOR, Finish, alone, deadline, live_bytes};
 
 const ROWS: u64 = 150_000;
 const BATCH: u64 = 250;
@@ -144,4 +145,25 @@ fn a_sparse_source_is_not_read_ahead_of_a_dense_one() {
     // them, about 3,000 each at most; when the second block is read depends on how small the first was.
     let read = read_by_the_end.into_inner();
     assert!(read < 10_000, "{read} of 20,000 sparse rows were read");
+}
+
+#[test]
+fn the_rows_of_a_dense_source_do_not_wait_for_those_of_a_sparse_one() {
+    let _alone = alone();
+    let dense = Vec::from_iter((0..1_000_000).map(|row| (row / 16, Millis(row))));
+    let sparse = Vec::from_iter((0..1_000_000 / 16).map(|row| (row, Millis(row * 16))));
+    let (pairs, region) = (State::new("pairs"), Region::new(ALLOCATOR));
+    trident! {
+        spout dense(k: i64, at: Millis) = &dense;
+        spout sparse(k: i64, sent: Millis) = &sparse;
+        let (dense, _) = dense.event_time(at, Duration::ZERO);
+        let (sparse, _) = sparse.event_time(sent, Duration::ZERO);
+        sparse.join(dense, k).within(ms(16)).persistent_aggregate(&pairs, pairs = Count());
+    }
+    .parallelism(1)
+    .succeeds();
+    assert_eq!(pairs.get(()), Some(1_000_000));
+    // The 16 dense rows of a key that waits take an allocation, and there are 62,500 keys.
+    let allocations = region.change().allocations;
+    assert!(allocations < 15_000, "{allocations} allocations");
 }

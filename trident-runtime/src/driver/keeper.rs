@@ -46,7 +46,13 @@ pub(crate) trait Keeper: Send + Sync {
     fn due(&self, now: Nanos, silences: &[Silence]) -> Option<Nanos>;
 
     /// Names each reader that shares its time with `reader`, and says whether that one is behind.
-    fn rivals(&self, _reader: usize, _rival: &mut dyn FnMut(usize, bool)) {}
+    fn rivals(
+        &self,
+        _reader: usize,
+        _is_sparse: &dyn Fn(usize) -> bool,
+        _rival: &mut dyn FnMut(usize, bool),
+    ) {
+    }
 }
 
 /// The times at which some tasks next have something to do. On the clock, they are a keeper as they are.

@@ -13,7 +13,7 @@ const BACKLOG_GRACE: Duration = Duration::from_millis(100);
 /// The same for one that is filled by a thread of its own, which a busy machine may keep waiting.
 const LONGEST_GRACE: Duration = Duration::from_secs(1);
 
-const MOST_HALVINGS: u32 = 4;
+const MOST_HALVINGS: u32 = 6;
 
 /// Delivers a block that has been read, once its round is cut.
 pub(crate) type Offer<'a> = Box<dyn FnOnce(Round) + Send + 'a>;
@@ -62,7 +62,7 @@ pub(crate) struct ReaderState<'a> {
     has_news: bool,
     /// The rounds that it has been paused for since its last block, because it was ahead in time.
     sat_out: usize,
-    /// How often its blocks are to be halved.
+    /// How often its last block was halved.
     halvings: u32,
 }
 
@@ -90,11 +90,16 @@ impl ReaderState<'_> {
         !self.manner.live || self.manner.backlog_pause == Duration::MAX || self.streak >= 2
     }
 
+    /// Whether it is not live, and the times in one of its blocks are not yet known. Who reads next depends on them.
+    fn is_being_parsed(&self) -> bool {
+        !self.manner.live && self.unparsed > 0
+    }
+
     /// Whether it has yet to say if it has a block for the next round.
-    fn is_undecided(&self) -> bool {
+    fn is_undecided(&self, is_any_being_parsed: bool) -> bool {
         match self.supply {
             Supply::Reading => true,
-            Supply::Paused => self.tables.is_empty() && (self.unparsed > 0 || self.has_news),
+            Supply::Paused => self.tables.is_empty() && (is_any_being_parsed || self.has_news),
             _ => false,
         }
     }
@@ -181,7 +186,7 @@ impl<'a> Readers<'a> {
         }
         let mut is_ahead = false;
         for keeper in keepers {
-            keeper.rivals(index, &mut |rival, is_behind| {
+            keeper.rivals(index, &|reader| self.all[reader].halvings > 0, &mut |rival, is_behind| {
                 let rival = &self.all[rival];
                 let grace = rival.manner.backlog_pause.clamp(BACKLOG_GRACE, LONGEST_GRACE);
                 let is_at_work = !rival.is_silent_for(grace);
@@ -189,7 +194,8 @@ impl<'a> Readers<'a> {
                 // itself waiting for something other than that.
                 let will_move =
                     rival.unparsed > 0 || rival.has_news || !matches!(rival.supply, Supply::Paused);
-                let is_unsure = reader.has_backlog() && reader.unparsed > 0;
+                let is_unsure = reader.has_backlog() && reader.unparsed > 0
+                    || !reader.manner.live && rival.is_being_parsed();
                 // Two sources that are both caught up never wait for each other.
                 let can_catch_up = is_behind && will_move && (reader.has_backlog() || rival.has_backlog());
                 is_ahead |= is_at_work && (is_unsure || can_catch_up);
@@ -213,7 +219,8 @@ impl<'a> Readers<'a> {
     pub fn take_offers(&mut self, round: Round) -> Vec<usize> {
         self.release_from_tables();
         // Spouts that are not live go in step, so that batch n holds the nth batch of each.
-        let in_step = !self.all.iter().any(|reader| !reader.manner.live && reader.is_undecided());
+        let is_parsing = self.all.iter().any(ReaderState::is_being_parsed);
+        let in_step = !self.all.iter().any(|reader| !reader.manner.live && reader.is_undecided(is_parsing));
         let (mut taken, mut has_ended) = (Vec::new(), false);
         for (index, reader) in
             self.all.iter_mut().enumerate().filter(|(_, reader)| in_step || reader.manner.live)
@@ -243,22 +250,22 @@ impl<'a> Readers<'a> {
     /// A sparse partition's block reaches far ahead in time, and its rows wait in a window or a join until the others
     /// get there. So its blocks shrink until it has its turn nearly as often as they do.
     fn weigh_blocks(&mut self, taken: &[usize]) {
-        let readers = self.all.len();
         for reader in self.all.iter_mut().filter(|it| !taken.is_empty() && it.tables.is_empty()) {
             reader.sat_out += usize::from(matches!(reader.supply, Supply::Paused));
         }
         for &index in taken {
-            let reader = &mut self.all[index];
-            reader.halvings = match std::mem::take(&mut reader.sat_out) {
-                rounds if rounds > readers => (reader.halvings + 1).min(MOST_HALVINGS),
-                rounds if rounds * 2 < readers => reader.halvings.saturating_sub(1),
-                _ => reader.halvings,
-            };
+            (self.all[index].halvings, self.all[index].sat_out) = (self.halvings(index), 0);
         }
     }
 
+    /// How often a reader's next block is to be halved.
     pub fn halvings(&self, index: usize) -> u32 {
-        self.all[index].halvings
+        let (ReaderState { sat_out, halvings, .. }, readers) = (&self.all[index], self.all.len());
+        match *sat_out {
+            rounds if rounds > readers => (halvings + 1 + (rounds / readers).ilog2()).min(MOST_HALVINGS),
+            rounds if rounds * 2 < readers => halvings.saturating_sub(1),
+            _ => *halvings,
+        }
     }
 
     /// Has those that are paused ask again.

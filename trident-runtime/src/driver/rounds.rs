@@ -39,7 +39,7 @@ impl Round {
 }
 
 /// The rounds of the smallest batch.
-const FEWEST_ROUNDS: usize = 4;
+const FEWEST_ROUNDS: usize = 8;
 /// A batch doubles for each doubling of a task's keys beyond this, up to `MOST_DOUBLINGS` times.
 const FEW_KEYS: usize = 1 << 8;
 const MOST_DOUBLINGS: usize = 4;

@@ -6,11 +6,11 @@ use crate::error::BoxError;
 
 /// Batches start small, so that first results and a stop come soon, and double until they are cheap.
 const FIRST_ROWS: usize = 1 << 10;
-const ROWS_PER_TASK: usize = 1 << 17;
+const MOST_ROWS: usize = 1 << 17;
 
 pub struct Slice<'a, T> {
     rest: &'a [T],
-    next_size: usize,
+    per_task: usize,
 }
 
 impl<'a, T: Sync> Source for Slice<'a, T> {
@@ -23,12 +23,12 @@ impl<'a, T: Sync> Source for Slice<'a, T> {
     }
 
     fn read(&mut self, block: &mut &'a [T], reading: &Reading<'_, T>) -> Result<Read, BoxError> {
-        (*block, self.rest) = self.rest.split_at(self.next_size.min(self.rest.len()));
-        self.next_size = (self.next_size * 2).min(reading.portion(ROWS_PER_TASK));
+        (*block, self.rest) = self.rest.split_at(reading.portion(self.per_task).min(self.rest.len()));
+        self.per_task = (self.per_task * 2).min(MOST_ROWS);
         Ok(if block.is_empty() { Read::End } else { Read::Block })
     }
 }
 
-one_partition!(['a, T: Sync] &'a [T] => Slice<'a, T>, Records, |rest| Slice { rest, next_size: FIRST_ROWS });
-one_partition!(['a, T: Sync] &'a Vec<T> => Slice<'a, T>, Records, |rest| Slice { rest, next_size: FIRST_ROWS });
-one_partition!(['a, T: Sync, const N: usize] &'a [T; N] => Slice<'a, T>, Records, |rest| Slice { rest, next_size: FIRST_ROWS });
+one_partition!(['a, T: Sync] &'a [T] => Slice<'a, T>, Records, |rest| Slice { rest, per_task: FIRST_ROWS });
+one_partition!(['a, T: Sync] &'a Vec<T> => Slice<'a, T>, Records, |rest| Slice { rest, per_task: FIRST_ROWS });
+one_partition!(['a, T: Sync, const N: usize] &'a [T; N] => Slice<'a, T>, Records, |rest| Slice { rest, per_task: FIRST_ROWS });

@@ -27,6 +27,8 @@ struct Partition {
     reader: usize,
     lateness: Lateness,
     newest: Nanos,
+    /// How far the last round that moved it did.
+    stride: Nanos,
     /// The clock at its last row with a time. Rows that are dropped before `event_time` break no silence.
     last_spoke: Nanos,
     /// The same as earlier runs have left it, until it has such a row in this one.
@@ -37,6 +39,11 @@ struct Partition {
 }
 
 impl Partition {
+    /// No timely row of it is earlier.
+    fn passed(&self) -> Nanos {
+        before(self.newest, self.lateness.max_delay)
+    }
+
     /// When it turns idle, if it is caught up then.
     fn idle_at(&self) -> Nanos {
         self.last_spoke.saturating_add(self.lateness.idle_after)
@@ -167,15 +174,20 @@ impl Inner {
             (0..=last).rfind(|&index| self.pending[index].watermarks.is_some()).map_or(0, |done| done + 1);
         for index in first..=last {
             let now = self.pending[index].now;
-            for (&(input, partition, _), newest) in &mut self.pending[index].newest {
-                let found =
-                    self.partitions.binary_search_by_key(&(input, partition), |it| (it.input, it.index));
+            let mut moving = None;
+            for (&(input, number, _), newest) in &mut self.pending[index].newest {
+                let found = self.partitions.binary_search_by_key(&(input, number), |it| (it.input, it.index));
                 let partition = &mut self.partitions[found.expect("every partition is listed")];
                 let earlier = partition.newest;
                 if *newest > Nanos::MIN {
                     (partition.last_spoke, partition.silent_since) = (now, None);
                 }
                 partition.newest = earlier.max(std::mem::replace(newest, earlier));
+                let start = moving.filter(|&(it, _)| it == found).map_or(earlier, |(_, start)| start);
+                moving = Some((found, start));
+                if partition.newest > start {
+                    partition.stride = partition.newest.saturating_sub(start);
+                }
             }
             let given = self.watermark;
             self.watermark = self.watermark_at(now, &self.pending[index].silences);
@@ -201,7 +213,7 @@ impl Inner {
 
     /// It never falls as `now` grows.
     fn watermark_at(&self, now: Nanos, silences: &[Silence]) -> Nanos {
-        let passed = |partition: &Partition| before(partition.newest, partition.lateness.max_delay);
+        let passed = Partition::passed;
         let holds_back = |partition: &&Partition| match silences[partition.reader] {
             Silence::No => true,
             Silence::CaughtUp => now < partition.idle_at(),
@@ -241,6 +253,7 @@ impl Keeper for Timeline {
                 reader,
                 lateness,
                 newest: Nanos::MIN,
+                stride: Nanos::MAX,
                 last_spoke: now,
                 silent_since: Some(now),
                 #[cfg(feature = "checkpoint")]
@@ -292,14 +305,21 @@ impl Keeper for Timeline {
         moments.get(moments.partition_point(|&moment| inner.watermark_at(moment, silences) < wanted)).copied()
     }
 
-    fn rivals(&self, reader: usize, rival: &mut dyn FnMut(usize, bool)) {
+    fn rivals(&self, reader: usize, is_sparse: &dyn Fn(usize) -> bool, rival: &mut dyn FnMut(usize, bool)) {
         let Inner { partitions, now, .. } = &*lock(&self.inner);
+        // Of two that meet, one's rows have to wait for the other's. So a sparse one is kept a block ahead.
+        let stride = partitions.iter().map(|it| it.stride).min().filter(|&stride| stride < Nanos::MAX);
+        let lead = stride.map_or(0, |stride| stride.saturating_add(stride / 4));
+        // A tie is broken by position, so that the order of reading is the same in every run.
+        let place = |it: &Partition| match is_sparse(it.reader) {
+            true => (before(it.passed(), lead), it.reader),
+            false => (it.newest, it.reader),
+        };
         // With no limit to the delay, nothing fires before the end, so keeping in step would save nothing.
         for own in partitions.iter().filter(|own| own.reader == reader && own.lateness.max_delay < Nanos::MAX)
         {
             for other in partitions.iter().filter(|other| other.reader != reader && *now < other.idle_at()) {
-                // A tie is broken by position, so that the order of reading is the same in every run.
-                rival(other.reader, (other.newest, other.reader) < (own.newest, reader));
+                rival(other.reader, place(other) < place(own));
             }
         }
     }
