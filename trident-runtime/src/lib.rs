@@ -88,7 +88,7 @@ pub mod __private {
     pub use crate::driver::layout::Layout;
     pub use crate::driver::schedule::Tie;
     pub use crate::error::BoxError;
-    pub use crate::exchange::{Port, Route, Rows, send, send_to};
+    pub use crate::exchange::{Port, Repartition, Route, send, send_to};
     pub use crate::fault::{Blame, Fault};
     pub use crate::field::probe::Probe;
     pub use crate::field::{Certain, Uncertain};

@@ -34,7 +34,7 @@ impl Printer<'_> {
         let then = || self.then(node, branches);
         let rows = |route: TokenStream, body: TokenStream| {
             (
-                code!(__trident::Rows::new(__place, #kind, __trident::Route::#route)),
+                code!(__trident::Repartition::new(__place, #kind, __trident::Route::#route)),
                 each_row(captures, &code!(#row, __near), &body),
             )
         };

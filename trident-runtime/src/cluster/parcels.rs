@@ -7,7 +7,7 @@ use crate::aggregate::{
 use crate::checkpoint::encoding::{Decoder, Encoder};
 use crate::checkpoint::values::{Projection, Storable, StoredAgg, StoredKind};
 use crate::driver::graph::Graph;
-use crate::exchange::Rows;
+use crate::exchange::Repartition;
 use crate::fault::Flow;
 use crate::field::{Chunk, KeyKind, for_tuples};
 use crate::join::{Join, Side};
@@ -168,7 +168,7 @@ macro_rules! impl_wired {
 pub(super) use impl_wired;
 
 impl_wired! {
-    [R: StoredKind] Rows<R>, |rows, graph| graph.connect(&rows.0, write_chunk, read_chunk);
+    [R: StoredKind] Repartition<R>, |head, graph| graph.connect(&head.0, write_chunk, read_chunk);
     [K: KeyKind + StoredKind, R: StoredKind, V] Scan<K, R, V>, |scan, graph| {
         graph.agree_on_ttl(scan.mailbox.place.op, scan.writer.ttl());
         graph.connect(&scan.mailbox, write_keyed, read_keyed);

@@ -3,9 +3,9 @@
 
 mod mailbox;
 mod outlet;
-mod rows;
+mod repartition;
 
 pub(crate) use mailbox::Postmark;
 pub use mailbox::{Inlet, Mailbox, Outbox, Parcel, Route, Share};
 pub use outlet::{ByKey, Outlet, Port, send, send_to};
-pub use rows::Rows;
+pub use repartition::Repartition;

@@ -89,7 +89,8 @@ impl<K: KeyKind, V> Table<K, V> {
     #[inline(always)]
     pub fn find(&self, key: K::Probe<'_>) -> Option<Bucket> {
         if K::UNIT.is_some() {
-            return self.in_order().next();
+            // Its hash is 0, so that is nearly always its bucket, which is quicker to find than the list of them.
+            return self.buckets.get_bucket(0).map(|_| 0).or_else(|| self.in_order().next());
         }
         if K::is_short(key) { self.find_as::<true>(key) } else { self.find_long(key) }
     }
@@ -139,7 +140,8 @@ impl<K: KeyKind, V> Table<K, V> {
             self.rebuild((self.len() * 2).max(3));
         }
         let entry = (K::store(key, &mut self.texts), value);
-        let bucket = place(&mut self.buckets, self.mixer.hash::<K>(key), entry);
+        let bucket =
+            place(&mut self.buckets, if K::UNIT.is_some() { 0 } else { self.mixer.hash::<K>(key) }, entry);
         if let Some(position) = self.positions.get_mut(bucket as usize) {
             *position = self.order.len() as u32;
         }

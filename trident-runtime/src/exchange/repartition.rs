@@ -9,9 +9,9 @@ use crate::fault::{Flow, within};
 use crate::field::{Chunk, Kind};
 
 #[derive(Clone)]
-pub struct Rows<R: Kind>(pub(crate) Arc<Mailbox<Chunk<R>>>);
+pub struct Repartition<R: Kind>(pub(crate) Arc<Mailbox<Chunk<R>>>);
 
-impl<R: Kind> Rows<R> {
+impl<R: Kind> Repartition<R> {
     pub fn new(place: Place, _: R, route: Route) -> Self {
         Self(Mailbox::new(place, route))
     }
@@ -38,13 +38,13 @@ impl<R: Kind> Rows<R> {
     }
 }
 
-impl<K: Kind, R: Kind> Rows<(K, R)> {
+impl<K: Kind, R: Kind> Repartition<(K, R)> {
     pub fn keyed_inlet(&self, input: usize) -> Inlet<Chunk<(K, R)>, ByKey<K, R>> {
         Inlet::new(&self.0, input)
     }
 }
 
-impl<R: Kind> Part for Rows<R> {
+impl<R: Kind> Part for Repartition<R> {
     type Task = Self;
 
     fn open(&mut self, _step: &Step<'_>) -> Flow<Self> {
@@ -52,4 +52,4 @@ impl<R: Kind> Part for Rows<R> {
     }
 }
 
-impl<R: Kind> TaskPart for Rows<R> {}
+impl<R: Kind> TaskPart for Repartition<R> {}
