@@ -155,18 +155,20 @@ fn a_spout_goes_in_step_with_two_that_are_read_in_turns() {
 #[test]
 fn the_blocks_of_a_sparse_spout_shrink_beside_a_dense_one() {
     let (dense, sparse) = (Vec::from_iter(0..1_500_000_i64), Vec::from_iter((0..1_500_000_i64).step_by(10)));
-    let (newest, lead) = (AtomicI64::new(0), AtomicI64::new(0));
-    trident! {
-        spout dense(ms: i64) = &dense;
-        spout sparse(ms: i64) = &sparse;
-        let dense = dense.peek(|ms| newest.store(ms, Relaxed));
-        let sparse = sparse.peek(|ms| lead.fetch_max(ms - newest.load(Relaxed), Relaxed));
-        let (dense, _) = dense.with(at = |ms| Millis(ms)).event_time(at, Duration::ZERO);
-        let (sparse, _) = sparse.with(at = |ms| Millis(ms)).event_time(at, Duration::ZERO);
-        dense.merge(sparse).peek(|| ());
+    for delay in [Duration::ZERO, Duration::from_hours(1)] {
+        let (newest, lead) = (AtomicI64::new(0), AtomicI64::new(0));
+        trident! {
+            spout dense(ms: i64) = &dense;
+            spout sparse(ms: i64) = &sparse;
+            let dense = dense.peek(|ms| newest.store(ms, Relaxed));
+            let sparse = sparse.peek(|ms| lead.fetch_max(ms - newest.load(Relaxed), Relaxed));
+            let (dense, _) = dense.with(at = |ms| Millis(ms)).event_time(at, Duration::ZERO);
+            let (sparse, _) = sparse.with(at = |ms| Millis(ms)).event_time(at, delay);
+            dense.merge(sparse).peek(|| ());
+        }
+        .succeeds();
+        assert!((1..100_000).contains(&lead.load(Relaxed)), "{lead:?} with a delay of {delay:?}");
     }
-    .succeeds();
-    assert!((1..100_000).contains(&lead.load(Relaxed)), "{lead:?}");
 }
 
 /// The workers read a quick spout themselves, so one that then blocks must not keep its batches from them.

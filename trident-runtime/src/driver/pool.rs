@@ -75,9 +75,9 @@ impl<'a> Pool<'a> {
     }
 
     /// The next job for the reader that carries a batch, or else `None`, and the workers take over.
-    pub fn carry(&mut self, is_quick: impl FnOnce(Job) -> bool) -> Option<Job> {
+    pub fn carry(&mut self, suits: impl FnOnce(Job) -> bool) -> Option<Job> {
         self.is_carrying =
-            self.schedule.pending_rounds() == 1 && self.schedule.first_job().is_some_and(is_quick);
+            self.schedule.pending_rounds() == 1 && self.schedule.first_job().is_some_and(suits);
         self.has_carried |= self.is_carrying;
         self.is_carrying.then(|| self.schedule.take_job(None)).flatten()
     }

@@ -192,8 +192,9 @@ impl<'a> Readers<'a> {
                 let is_at_work = !rival.is_silent_for(grace);
                 // A reader's time is known only once its block is parsed. And it waits for no rival that is
                 // itself waiting for something other than that.
-                let will_move =
-                    rival.unparsed > 0 || rival.has_news || !matches!(rival.supply, Supply::Paused);
+                let will_move = rival.unparsed > 0
+                    || rival.has_news && rival.tables.is_empty()
+                    || !matches!(rival.supply, Supply::Paused);
                 let is_unsure = reader.has_backlog() && reader.unparsed > 0
                     || !reader.manner.live && rival.is_being_parsed();
                 // Two sources that are both caught up never wait for each other.

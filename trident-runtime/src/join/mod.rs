@@ -71,7 +71,7 @@ impl<K: KeyKind, M: Kind, L: Kind, R: Kind> Kept<K, M, L, R> {
             Self::Windows(windows) => {
                 windows.open.values().map(|(left, right)| left.len() + right.len()).sum()
             }
-            Self::Within(within) => within.keys.len(),
+            Self::Within(within) => within.keys(),
             Self::Latest(latest) => latest.len(),
         }
     }

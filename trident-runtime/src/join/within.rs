@@ -67,6 +67,12 @@ impl<K: KeyKind, L: Kind, R: Kind> Within<K, L, R> {
         }
     }
 
+    /// How many keys have rows that wait. `None` counts as one.
+    pub fn keys(&self) -> usize {
+        let Queues { left, right, .. } = &self.keys[KEYLESS];
+        self.keys.len() + usize::from(left.rows().len() + right.rows().len() > 0)
+    }
+
     /// Takes one batch. Returns the watermark at which a row is to be let go. `last_time` is given when the
     /// input ends.
     pub fn run<M: Kind<Owned: Moment>>(

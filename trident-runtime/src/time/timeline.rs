@@ -39,11 +39,6 @@ struct Partition {
 }
 
 impl Partition {
-    /// No timely row of it is earlier.
-    fn passed(&self) -> Nanos {
-        before(self.newest, self.lateness.max_delay)
-    }
-
     /// When it turns idle, if it is caught up then.
     fn idle_at(&self) -> Nanos {
         self.last_spoke.saturating_add(self.lateness.idle_after)
@@ -213,7 +208,7 @@ impl Inner {
 
     /// It never falls as `now` grows.
     fn watermark_at(&self, now: Nanos, silences: &[Silence]) -> Nanos {
-        let passed = Partition::passed;
+        let passed = |partition: &Partition| before(partition.newest, partition.lateness.max_delay);
         let holds_back = |partition: &&Partition| match silences[partition.reader] {
             Silence::No => true,
             Silence::CaughtUp => now < partition.idle_at(),
@@ -307,12 +302,13 @@ impl Keeper for Timeline {
 
     fn rivals(&self, reader: usize, is_sparse: &dyn Fn(usize) -> bool, rival: &mut dyn FnMut(usize, bool)) {
         let Inner { partitions, now, .. } = &*lock(&self.inner);
-        // Of two that meet, one's rows have to wait for the other's. So a sparse one is kept a block ahead.
+        // Of two that meet, one's rows have to wait for the other's. So a sparse one is kept a block ahead, and
+        // up to another for its delay. To gain more it would take many turns in a row, and no longer count as sparse.
         let stride = partitions.iter().map(|it| it.stride).min().filter(|&stride| stride < Nanos::MAX);
         let lead = stride.map_or(0, |stride| stride.saturating_add(stride / 4));
         // A tie is broken by position, so that the order of reading is the same in every run.
         let place = |it: &Partition| match is_sparse(it.reader) {
-            true => (before(it.passed(), lead), it.reader),
+            true => (before(it.newest, lead.saturating_add(it.lateness.max_delay.min(lead))), it.reader),
             false => (it.newest, it.reader),
         };
         // With no limit to the delay, nothing fires before the end, so keeping in step would save nothing.

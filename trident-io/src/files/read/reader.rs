@@ -18,6 +18,7 @@ use crate::files::position::{Position, Trail};
 
 /// Batches start small, so that first results come soon, and double until they are cheap.
 const FIRST_BYTES: usize = 64 << 10;
+const FEWEST_BYTES: usize = 32 << 10;
 const BYTES_PER_TASK: usize = 1 << 20;
 const LONGEST_RECORD: usize = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -115,9 +116,10 @@ impl<F: Format> Reader<F> {
             0 => (LONGEST_RECORD + 1).saturating_sub(self.pending.len() - self.cuts.start).max(1),
             _ => LONGEST_RECORD / 2,
         };
-        let filled = self.input.fill(&mut self.pending, self.next_size.min(room), reading)?;
+        let size = self.next_size.min(reading.portion(BYTES_PER_TASK)).max(FEWEST_BYTES);
+        let filled = self.input.fill(&mut self.pending, size.min(room), reading)?;
         if filled == Filled::Full {
-            self.next_size = (self.next_size * 2).min(reading.portion(BYTES_PER_TASK)).max(FIRST_BYTES);
+            self.next_size = size * 2;
         }
         Ok(filled)
     }

@@ -162,8 +162,8 @@ impl<'a> Shared<'_, 'a> {
     ) -> Order {
         let (op, line, manner, mut is_idle) = (reader.op(), &self.lines[index], reader.manner(), false);
         // While a batch is carried, a queue fills for the next. Workers that each took a few of its rows would do more
-        // work in all, on the cores that its senders need.
-        let mut carries_briefly = true;
+        // work in all, on the cores that its senders need. But no ack is to wait behind a later batch.
+        let (carries_under_load, mut carries_briefly) = (manner.drains && !manner.acks, true);
         loop {
             let order = self.update(crew, |schedule| {
                 line.halvings.store(schedule.readers.halvings(index), Ordering::Relaxed);
@@ -180,7 +180,9 @@ impl<'a> Shared<'_, 'a> {
                     let is_quick = !is_idle && began.is_some_and(|began| began.elapsed() < QUICK);
                     self.desks[index].is_quick.store(is_quick, Ordering::Relaxed);
                     match supply {
-                        Ok(supply @ Supply::Offered(_)) if was_idle || manner.drains && carries_briefly => {
+                        Ok(supply @ Supply::Offered(_))
+                            if was_idle || carries_under_load && carries_briefly =>
+                        {
                             let began = Instant::now();
                             self.carry(index, supply, crew);
                             carries_briefly = began.elapsed() < QUICK;

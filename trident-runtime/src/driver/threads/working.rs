@@ -7,6 +7,7 @@ use super::{Crew, Shared};
 use crate::driver::lanes::Pace;
 use crate::driver::pool::{PATIENCE, Pool};
 use crate::driver::readers::Supply;
+use crate::driver::schedule::Job;
 use crate::sync::{lock, unpoisoned};
 
 impl<'a> Shared<'_, 'a> {
@@ -55,7 +56,10 @@ impl<'a> Shared<'_, 'a> {
         let mut pool = lock(&self.pool);
         pool.schedule.supply(index, supply);
         let mut carries = pool.schedule.has_fresh_batch();
-        while carries && let Some(job) = pool.carry(|job| self.jobs.pace(job) < Pace::Slow) {
+        // Only its own: other readers' batches could keep it from reading for good.
+        let round = pool.schedule.first_job().map(|job| job.round);
+        let suits = |job: Job| Some(job.round) == round && self.jobs.pace(job) < Pace::Slow;
+        while carries && let Some(job) = pool.carry(suits) {
             self.summon(pool, crew);
             let result = self.jobs.perform(job);
             pool = lock(&self.pool);
