@@ -151,7 +151,7 @@ fn a_spout_goes_in_step_with_two_that_are_read_in_turns() {
     assert!(seen.values().take(19).all(|&rows| rows == [40, 40]), "{seen:?}");
 }
 
-/// A full block of the sparse one, 16,384 rows, would reach 163,840 ms ahead.
+/// A full block of the sparse one, 16,384 rows, spans 163,840 ms, and starts at most a dense block behind.
 #[test]
 fn the_blocks_of_a_sparse_spout_shrink_beside_a_dense_one() {
     let (dense, sparse) = (Vec::from_iter(0..1_500_000_i64), Vec::from_iter((0..1_500_000_i64).step_by(10)));
@@ -167,7 +167,7 @@ fn the_blocks_of_a_sparse_spout_shrink_beside_a_dense_one() {
             dense.merge(sparse).peek(|| ());
         }
         .succeeds();
-        assert!((1..100_000).contains(&lead.load(Relaxed)), "{lead:?} with a delay of {delay:?}");
+        assert!((1..163_840 - 16_384).contains(&lead.load(Relaxed)), "{lead:?} with a delay of {delay:?}");
     }
 }
 

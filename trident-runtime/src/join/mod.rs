@@ -55,7 +55,7 @@ enum Kept<K: KeyKind, M: Kind, L: Kind, R: Kind> {
     Nothing,
     Everything(Side<K, M, L>, Side<K, M, R>),
     Windows(WindowedJoin<K, M, L, R>),
-    Within(Within<K, L, R>),
+    Within(Box<Within<K, L, R>>),
     Latest(Table<K, R::Owned>),
 }
 
@@ -144,7 +144,7 @@ impl<K: KeyKind, M: Kind<Owned: Moment<Bound = T>>, T: Bound, L: Kind, R: Kind> 
             Pairing::Batch(..) => Kept::Nothing,
             Pairing::WholeInput(_) => Kept::Everything(Side::default(), Side::default()),
             Pairing::Lookup(..) => Kept::Latest(Table::default()),
-            Pairing::Within(distance, _) => Kept::Within(Within::new(nanos(distance), self.outer)),
+            Pairing::Within(distance, _) => Kept::Within(Box::new(Within::new(nanos(distance), self.outer))),
             Pairing::Windows([(Shape::Time(grid), left), (_, right)], _) => {
                 Kept::Windows(WindowedJoin::new(grid, [left, right]))
             }
