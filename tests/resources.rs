@@ -224,3 +224,28 @@ mod threads {
         assert_no_thread_is_left();
     }
 }
+
+/// Notes the most memory that is in use at any of its batches.
+struct Gauge<'a>(&'a mut isize);
+
+impl Sink<u64> for Gauge<'_> {
+    fn write(&mut self, _: &mut Vec<u64>, _: &SinkContext<'_>) -> Result<(), BoxError> {
+        Ok(*self.0 = live_bytes().max(*self.0))
+    }
+}
+
+#[test]
+fn a_sink_of_whole_batches_takes_the_memory_of_a_few() {
+    const BATCH_BYTES: isize = 2 * 131_072 * 8;
+    let _alone = alone();
+    let numbers = Vec::from_iter(0..8_000_000_u64);
+    let (before, mut most) = (live_bytes(), 0);
+    trident! {
+        spout numbers(n: u64) = &numbers;
+        numbers.sink(Gauge(&mut most));
+    }
+    .parallelism(2)
+    .succeeds();
+    // The batch as parcels, the same in one piece, and half of the next.
+    assert!((BATCH_BYTES..4 * BATCH_BYTES).contains(&(most - before)), "{} bytes", most - before);
+}

@@ -27,6 +27,8 @@ pub fn collect<Row>(
 pub struct Delivery<S, Row> {
     sink: SharedSink<S>,
     pub(crate) mailbox: Arc<Mailbox<Vec<Row>>>,
+    /// Empty between batches.
+    room: Vec<Row>,
     #[cfg(feature = "checkpoint")]
     exactly_once: ExactlyOnce<S, Row>,
     /// Whether another process has this sink.
@@ -39,6 +41,7 @@ impl<S, Row: Send + Sync> Delivery<S, Row> {
         Self {
             sink,
             mailbox: Mailbox::new(place, Route::Global),
+            room: Vec::new(),
             #[cfg(feature = "checkpoint")]
             exactly_once: ExactlyOnce::default(),
             is_elsewhere: false,
@@ -59,7 +62,7 @@ impl<S: Sink<Row>, Row: Send + Sync> Delivery<S, Row> {
         let batch = step.context.batch;
         #[cfg(feature = "checkpoint")]
         if let Some(outgoing) = &mut self.exactly_once.outgoing {
-            return whole_batch(&self.mailbox, step, |rows| outgoing.add(batch, rows));
+            return whole_batch(&self.mailbox, &mut self.room, step, |rows| outgoing.add(batch, rows));
         }
         let write =
             |rows: &mut Vec<Row>| self.sink.call(step.run, batch, |sink, context| sink.write(rows, context));
@@ -67,31 +70,31 @@ impl<S: Sink<Row>, Row: Send + Sync> Delivery<S, Row> {
         if takes_pieces {
             within(self.sink.op, || self.mailbox.take_each(step, write))
         } else {
-            whole_batch(&self.mailbox, step, write)
+            whole_batch(&self.mailbox, &mut self.room, step, write)
         }
     }
 }
 
-/// Gives `write` all rows of the batch, unless there are none.
+/// Gives `write` all rows of the batch, unless there are none. Several parcels are first gathered in `room`. If that
+/// went round with the parcels, each of them would in time grow to the size of a batch.
 fn whole_batch<Row: Send + Sync>(
     mailbox: &Mailbox<Vec<Row>>,
+    room: &mut Vec<Row>,
     step: &Step<'_>,
     write: impl FnOnce(&mut Vec<Row>) -> Flow,
 ) -> Flow {
-    within(mailbox.place.op, || {
-        let mut rows = mailbox.fresh(0);
-        mailbox.take_each(step, |more| {
-            Ok(if rows.is_empty() {
-                std::mem::swap(&mut rows, more)
-            } else {
-                memory::append(&mut rows, more)
-            })
-        })?;
-        if !rows.is_empty() {
+    let deliver = |parcels: &mut [Vec<Row>]| match parcels {
+        [] => Ok(()),
+        [only] => write(only),
+        _ => {
+            let mut rows = std::mem::take(room);
+            parcels.iter_mut().for_each(|more| memory::append(&mut rows, more));
             write(&mut rows)?;
+            rows.clear();
+            Ok(*room = rows)
         }
-        Ok(mailbox.keep(0, rows))
-    })
+    };
+    within(mailbox.place.op, || mailbox.take_all(step, deliver))
 }
 
 impl<S: Sink<Row>, Row: Send + Sync> Part for Delivery<S, Row> {
@@ -121,6 +124,7 @@ impl<S: Sink<Row>, Row: Send + Sync> Part for Delivery<S, Row> {
         Ok(Self {
             sink: self.sink.clone(),
             mailbox: self.mailbox.clone(),
+            room: Vec::new(),
             #[cfg(feature = "checkpoint")]
             exactly_once: std::mem::take(&mut self.exactly_once),
             ..*self
