@@ -150,20 +150,20 @@ fn a_sparse_source_is_not_read_ahead_of_a_dense_one() {
 #[test]
 fn the_rows_of_a_dense_source_do_not_wait_for_those_of_a_sparse_one() {
     let _alone = alone();
-    let dense = Vec::from_iter((0..1_000_000).map(|row| (row / 16, Millis(row))));
-    let sparse = Vec::from_iter((0..1_000_000 / 16).map(|row| (row, Millis(row * 16))));
+    let dense = Vec::from_iter((0..1_000_000).map(|row| (row / 25, Millis(row))));
+    let sparse = Vec::from_iter((0..1_000_000 / 25).map(|row| (row, Millis(row * 25))));
     let (pairs, region) = (State::new("pairs"), Region::new(ALLOCATOR));
     trident! {
         spout dense(k: i64, at: Millis) = &dense;
         spout sparse(k: i64, sent: Millis) = &sparse;
         let (dense, _) = dense.event_time(at, Duration::ZERO);
         let (sparse, _) = sparse.event_time(sent, Duration::ZERO);
-        sparse.join(dense, k).within(ms(16)).persistent_aggregate(&pairs, pairs = Count());
+        sparse.join(dense, k).within(ms(25)).persistent_aggregate(&pairs, pairs = Count());
     }
     .parallelism(1)
     .succeeds();
     assert_eq!(pairs.get(()), Some(1_000_000));
-    // The 16 dense rows of a key that waits take an allocation, and there are 62,500 keys.
+    // The dense rows of a key take an allocation if they wait. Read in plain turns, about a third of the 40,000 would.
     let allocations = region.change().allocations;
-    assert!(allocations < 15_000, "{allocations} allocations");
+    assert!(allocations < 8_000, "{allocations} allocations");
 }
