@@ -3,8 +3,8 @@
 //! As many jobs run at once as there are [`Lanes`]. But a job may block, so while jobs wait, one more worker keeps
 //! watch, and takes the first of them if it has not moved for a while.
 //!
-//! Waking a thread costs more than a small batch does. So a reader that has been idle, or empties a queue, *carries* its batch through
-//! the stages itself, for as long as their jobs are quick, and the workers only keep watch.
+//! Waking a thread costs more than a small batch does. So a reader that has been idle, or that empties a queue, *carries*
+//! its batch through the stages itself, for as long as their jobs are quick, and the workers only keep watch.
 
 use std::sync::LazyLock;
 use std::time::Duration;

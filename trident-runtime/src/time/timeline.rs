@@ -169,6 +169,7 @@ impl Inner {
             (0..=last).rfind(|&index| self.pending[index].watermarks.is_some()).map_or(0, |done| done + 1);
         for index in first..=last {
             let now = self.pending[index].now;
+            // The partition of the last slice, and where the round found it. A partition's slices come together.
             let mut moving = None;
             for (&(input, number, _), newest) in &mut self.pending[index].newest {
                 let found = self.partitions.binary_search_by_key(&(input, number), |it| (it.input, it.index));
